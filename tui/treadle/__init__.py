@@ -1,12 +1,8 @@
 """A keyboard-driven, full-screen coding agent for the model on your own machine."""
 
 import logging
-import sys
-
-from treadle.moved import MovedModules
 
 __version__ = "0.1.0"
 
 # Records go to the debug log or nowhere; without a handler, Python would print them over the screen.
 logging.getLogger(__name__).addHandler(logging.NullHandler())
-sys.meta_path.append(MovedModules())

@@ -13,7 +13,6 @@ from treadle.agent.history import History
 from treadle.agent.model_client import ModelClient, NoModels
 from treadle.agent.overview import Overview
 from treadle.agent.plan import latest_plan
-from treadle.agent.project.attachments import Attachment
 from treadle.agent.reporter import Reporter
 from treadle.agent.saved import SavedSessions
 from treadle.agent.strategies import take_turn, warming
@@ -23,6 +22,7 @@ from treadle.code.index import Hit
 from treadle.errors import TreadleError, Unreachable
 from treadle.events import CallFinished, Enclosures, Event, Finished, Notice, Plan
 from treadle.messages import Message, Model, Request
+from treadle.project.attachments import Attachment
 from treadle.sessions.entries import Meta
 from treadle.sessions.journal import Journal
 from treadle.sessions.session import Session

@@ -9,12 +9,12 @@ from treadle.agent import seen
 from treadle.agent.compaction import compact
 from treadle.agent.context import Meter, context, context_limit, output_budget
 from treadle.agent.model_client import ModelClient
-from treadle.agent.project import Project
 from treadle.agent.prompt import system_message
 from treadle.agent.runaway import guarded
 from treadle.errors import ContextOverflow
 from treadle.events import Notice
 from treadle.messages import Chunk, Finish, Message, Request, Text, ToolSpec
+from treadle.project import Project
 from treadle.protocols.base import Exchange, Piece
 from treadle.sessions.entries import Compaction, Entry, Said, Switch
 from treadle.sessions.session import Session

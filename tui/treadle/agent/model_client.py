@@ -196,7 +196,7 @@ class ModelClient:
 
 def _speed_probe() -> Request:
     """It starts as a guided request does, so that a slow model does not lose its cache or read anything in vain."""
-    from treadle.agent.guided.wording import INSTRUCTIONS
+    from treadle.guided.wording import INSTRUCTIONS
 
     messages = [Message("system", INSTRUCTIONS), Message("user", "Count to 9.")]
     return Request(messages, max_tokens=6, temperature=0, thinking=False)

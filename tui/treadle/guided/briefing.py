@@ -1,0 +1,101 @@
+"""The start that all requests about one prompt share: the system message, then the code, then the user's words.
+
+A server rereads a request only from the first token that differs from the last one. So the choices, the edit and its
+retries differ only in their closing question, and the code can be read while the user is still typing.
+"""
+
+import json
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from treadle.agent.dialogue import Dialogue
+from treadle.agent.turn import Turn
+from treadle.errors import BrokenReply
+from treadle.guided import wording
+from treadle.guided.merge import FileExcerpt
+from treadle.guided.recap import PastTurn, earlier_turns, recap
+from treadle.messages import Chunk, Message, Request, Text, wellformed
+from treadle.protocols.thinking import thinking_apart
+
+MAX_CHOICE_TOKENS = 300
+MAX_SHOWN_CHARACTERS = 24_000
+
+
+def system_message(dialogue: Dialogue, turns: Sequence[PastTurn]) -> Message:
+    parts = wording.INSTRUCTIONS, dialogue.instructions, recap(turns, dialogue.window // 2)
+    return Message("system", "\n\n".join(filter(None, parts)))
+
+
+def code_budget(dialogue: Dialogue, system: Message, request: str = "") -> int:
+    """The characters of code to show. At three to a token, they fill half of the free window."""
+    used = len((system.content + request).encode(errors="replace"))
+    return min(max(3 * dialogue.window - used, dialogue.window) // 2, MAX_SHOWN_CHARACTERS)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    turn: Turn
+    request: str
+    excerpts: Sequence[FileExcerpt] = ()
+    request_first: bool = False
+    """For a series of requests in which the words stay the same and the code does not."""
+
+    @property
+    def budget(self) -> int:
+        return code_budget(self.turn.dialogue, self._system(), self.request)
+
+    @property
+    def continues(self) -> bool:
+        """Whether an answer can be started for the model."""
+        client = self.turn.client
+        return bool(client.model and client.model.continues and not client.options.think)
+
+    def ask(self, question: str, start: str = "", **options: Any) -> AsyncGenerator[Chunk]:
+        """The model's reply, with its thinking told apart. `start` is written for it, and `options` go to `Request`."""
+        turn = self.turn
+        for excerpt in self.excerpts:
+            if excerpt.shown and excerpt.file.old is not None:
+                turn.door.saw(excerpt.path, excerpt.file.old, excerpt.whole)
+        prompt = next(message for message in reversed(turn.dialogue.history()) if message.is_prompt)
+        nested = turn.project.nested_instructions([each.path for each in self.excerpts], ())
+        words = "".join(f"{each}\n\n" for each in (nested, self.request) if each)
+        code = wording.code(self.excerpts)
+        text = (words + code if self.request_first else code + words) + question
+        messages = [self._system(), Message("user", wellformed(text), pictures=prompt.pictures)]
+        request = Request(messages, max_tokens=turn.dialogue.window // 2, temperature=0)
+        if start:
+            request = replace(request, messages=[*messages, Message("assistant", start)], thinking=False)
+        return thinking_apart(turn.dialogue.chat(replace(request, **options)))
+
+    async def choose(self, question: str, options: Sequence[str]) -> str:
+        """One of the options. If the answer is none of them, the first, so let that be the harmless one."""
+        answer = await self.fill(question, {"type": "string", "enum": list(options)}) if options[1:] else None
+        return str(answer) if answer in options else options[0]
+
+    async def choose_some(self, question: str, options: Sequence[str], most: int) -> list[str]:
+        items = {"type": "string", "enum": list(options)}
+        answer = await self.fill(question, {"type": "array", "items": items, "minItems": 1, "maxItems": most})
+        picks = [pick for pick in answer if pick in options] if isinstance(answer, list) else []
+        return list(dict.fromkeys(picks or options[:1]))
+
+    async def fill(self, question: str, schema: dict[str, Any]) -> Any:
+        """A value of this schema, or None if the model's answer cannot be read."""
+        # A bare value is the fewest tokens to wait for, but some OpenAI-compatible servers take only an object.
+        if self.turn.client.config.backend != "ollama":
+            schema = {"type": "object", "properties": {"answer": schema}, "required": ["answer"]}
+            schema["additionalProperties"] = False
+        text, reply = "", self.ask(question, schema=schema, max_tokens=MAX_CHOICE_TOKENS, copying=True)
+        with suppress(BrokenReply):
+            async with aclosing(reply) as chunks:
+                async for chunk in chunks:
+                    text += chunk.text if isinstance(chunk, Text) else ""
+                    # A schema allows any amount of white space after the value, and some models write it.
+                    with suppress(ValueError):
+                        answer = json.loads(text)
+                        return answer.get("answer", answer) if isinstance(answer, dict) else answer
+        return None
+
+    def _system(self) -> Message:
+        return system_message(self.turn.dialogue, earlier_turns(self.turn.dialogue.history()))

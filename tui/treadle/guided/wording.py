@@ -1,0 +1,81 @@
+"""All that a guided model is told. Small models follow the end of a message best, so each question stands there."""
+
+from collections.abc import Sequence
+
+from treadle.code.languages import language_of, suffix
+from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, leaves
+from treadle.quoting import fenced
+
+# The kinds are explained here and not in the question, since the server keeps this text from one prompt to the next.
+INSTRUCTIONS = """You are a coding assistant. Be brief.
+
+Each request is of one kind: "question" (the user only wants to know something), "change" (an order, a wish, a new \
+value or a bug report) or "create" (a new file).
+how are rows sorted Kind: "question"
+Can you sort the rows by date? Kind: "change"
+Is it safe to call load twice? Kind: "question"
+limit 50 Kind: "change"
+Describe the parser. Kind: "question"
+The header shows the wrong year. Kind: "change"
+Would it be faster if I used a set? Kind: "question"
+Write a script that prints the time. Kind: "create"
+Get rid of notes.txt Kind: "delete"
+Rename a.py to b.py Kind: "move"
+The tests fail, make them pass. Kind: "repair\""""
+# A small model tells these two apart best when asked for them alone, but it then hardly ever picks another kind.
+QUESTION_OR_CHANGE = 'Is that a question about the code as it is ("question") or a request to edit it ("change")? Kind:'
+KIND = "Kind:"
+KIND_WITH_REMOTES = 'If this is about the machine {names}, its kind is "remote". Kind:'
+PLAN = "Do not write the code yet: describe the steps."
+ANSWER = "Answer in words."
+FILE_NAME = "Which file should be written for this? Give its name, with the extension."
+UNNAMED, NONE = "other lines", "none"
+
+_TAGS = {".md": "markdown", ".txt": "text", ".yml": "yaml", "": "text"}
+_RETRIES = ("", "That is not done yet. ", "First say in one sentence which line must change, and how. ")
+
+
+def tag(path: str) -> str:
+    return language.name if (language := language_of(path)) else _TAGS.get(suffix(path), suffix(path)[1:])
+
+
+def code(excerpts: Sequence[FileExcerpt]) -> str:
+    return "".join(
+        f"{'' if each.whole else 'Part of '}{each.path}:\n{fenced(each.text, tag(each.path))}\n\n"
+        for each in excerpts
+        if each.shown
+    )
+
+
+def which_code(options: Sequence[tuple[str, str]], reading: bool) -> str:
+    names: dict[str, list[str]] = {}
+    for path, name in options:
+        names.setdefault(path, []).append(name)
+    listing = "\n".join(f"{path}: {', '.join(found)}" for path, found in names.items())
+    purpose = f'must you read for that, or "{NONE}"' if reading else "must be edited for that"
+    return f'The project has this code:\n{listing}\n\nWhich of it {purpose}? Answer with a list of "file: name".'
+
+
+def one_of(options: Sequence[str]) -> str:
+    return "Which does the request ask for: " + " or ".join(f'"{option}"' for option in options) + "?"
+
+
+def rewrite(excerpt: FileExcerpt, attempt: int, started: bool) -> str:
+    """Each attempt words it differently. A failed answer is not shown, since a small model would copy it."""
+    shown = [each for each in leaves(excerpt.definitions) if each.head_line - 1 in excerpt.shown]
+    if not excerpt.shown:
+        what = f"the content of {excerpt.path}" if started else "the file"
+    elif not attempt and any(each.end_line - each.head_line >= LONG_LINES for each in shown):
+        what = "only the lines that change, with one unchanged line above and below"
+    elif not attempt and sum(each.kind == "function" for each in shown) > 1:
+        what = "only the new or changed code"
+    else:
+        what = "the new version"
+    # An answer that is started for the model has the file's name and the fence already.
+    ending = "." if started else f" for {excerpt.path}, in one code block."
+    return f"{_RETRIES[attempt % len(_RETRIES)]}Write {what}{ending}"
+
+
+def start_of_answer(excerpt: FileExcerpt, attempt: int) -> str:
+    """Where the server can continue an answer, this spares the model its opening words."""
+    return "" if attempt % len(_RETRIES) == 2 else f"{excerpt.path}:\n```{tag(excerpt.path)}\n"

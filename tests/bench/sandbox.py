@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 from tests.bench.figures import table
-from treadle.agent.checks import Checks
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.config import Config
+from treadle.project.checks import Checks
 from treadle.shell.bash import run_bash, unconfined
 from treadle.shell.sandbox import Sandbox
 from treadle.workspace.folder import Workspace

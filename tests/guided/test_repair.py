@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.driver import Driver, contents, write
 from tests.support.server import Reply
-from treadle.agent.checks import Checks
 from treadle.changes.edit import FileEdit
 from treadle.code.index import Index
 from treadle.events import Activity, ChangeProposal, CommandProposal, Decision, Notice
 from treadle.guided.repair.candidates import weakens_a_test
 from treadle.guided.repair.guessing import hint_of
 from treadle.guided.repair.suspects import Inquiry
+from treadle.project.checks import Checks
 from treadle.shell.bash import run_bash, unconfined
 from treadle.shell.git import Git
 from treadle.tools.door import Door
@@ -77,7 +77,7 @@ def trials(monkeypatch, project):
     async def unavailable(_):
         return ""
 
-    monkeypatch.setattr("treadle.agent.checks.run_trial", run_trial)
+    monkeypatch.setattr("treadle.project.checks.run_trial", run_trial)
     monkeypatch.setattr(Checks, "unavailable", unavailable)
     return tried
 

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.commands import CommandUser, programs
 from tests.support.driver import write
-from treadle.agent.checks import Checks
 from treadle.changes.changeset import ChangeSet
 from treadle.config import Config
 from treadle.engine.sandbox import bubblewrap_offer, sandbox_finding
 from treadle.errors import Refusal, TreadleError
+from treadle.project.checks import Checks
 from treadle.shell import guarded
 from treadle.shell.denials import denied
 from treadle.shell.guarded import GuardedPaths

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treadle.agent.agent import Agent
-from treadle.agent.checks import Checks
 from treadle.agent.gate import Gate
 from treadle.agent.model_client import ModelClient
 from treadle.agent.workbench import Workbench
@@ -17,6 +16,7 @@ from treadle.engine.connection import open_backend as open_backend
 from treadle.engine.window import window_for
 from treadle.events import Approver, Reviewer
 from treadle.project import Project
+from treadle.project.checks import Checks
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
 from treadle.shell.jobs import Jobs

@@ -165,7 +165,7 @@ async def test_kill_9_leaves_no_job_no_trial_and_no_file(project, tmp_path):
     script = """if True:
         import asyncio, pathlib, sys
         from tests.support.commands import CommandUser
-        from treadle.agent.checks import Checks
+        from treadle.project.checks import Checks
         from treadle.changes.changeset import ChangeSet
         from treadle.config import Config
 

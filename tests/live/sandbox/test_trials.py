@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.commands import running, until
 from tests.support.driver import contents, write
-from treadle.agent.checks import Checks
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.config import Config
+from treadle.project.checks import Checks
 from treadle.workspace.folder import Workspace
 
 PYTHON = shlex.quote(sys.executable)

@@ -13,13 +13,13 @@ from treadle.agent.history import History
 from treadle.agent.model_client import ModelClient, NoModels
 from treadle.agent.overview import Overview
 from treadle.agent.plan import latest_plan
-from treadle.agent.reporter import Reporter
 from treadle.agent.saved import SavedSessions
 from treadle.agent.strategies import take_turn, warming
 from treadle.agent.turn import Turn
 from treadle.agent.workbench import Workbench
 from treadle.code.index import Hit
 from treadle.errors import TreadleError, Unreachable
+from treadle.event_stream import EventStream
 from treadle.events import CallFinished, Enclosures, Event, Finished, Notice, Plan
 from treadle.messages import Message, Model, Request
 from treadle.project.attachments import Attachment
@@ -50,7 +50,7 @@ class Agent:
         self.waiting: list[str] = []
         """Prompts that `steer` has queued. What a stopped turn leaves here is the front end's to take back."""
         self._bench = bench
-        self._reporters: list[Reporter] = []
+        self._reporters: list[EventStream] = []
         self._turn: Turn | None = None
         self._notices: list[Notice] = []
         self._scanning: asyncio.Task[None] | None = None
@@ -72,7 +72,7 @@ class Agent:
     def shell(self, command: str) -> AsyncGenerator[Event]:
         """Run the user's own command at once, during a turn too. Its output joins the conversation."""
 
-        async def job(reporter: Reporter) -> Finished:
+        async def job(reporter: EventStream) -> Finished:
             if turn := self._turn:
                 return await direct.run_beside(turn, command, self._bench.command, reporter.emit)
             return await self._in_turn(reporter, lambda turn: direct.run_alone(turn, command), direct=True)
@@ -82,7 +82,7 @@ class Agent:
     def compact(self, focus: str = "") -> AsyncGenerator[Event]:
         """Summarise the conversation now. `focus` tells the summariser what matters."""
 
-        async def job(reporter: Reporter) -> Finished:
+        async def job(reporter: EventStream) -> Finished:
             for notice in await self.prepare():
                 reporter.emit(notice)
             outcome = await self.dialogue.compact(True, focus)
@@ -237,13 +237,13 @@ class Agent:
         return [tool for tool in tools if tool.read_only or tool.plans or not self.planning]
 
     async def _in_turn(
-        self, reporter: Reporter, work: Callable[[Turn], Coroutine[Any, Any, Finished]], direct: bool = False
+        self, reporter: EventStream, work: Callable[[Turn], Coroutine[Any, Any, Finished]], direct: bool = False
     ) -> Finished:
         """With `direct`, the user runs a command of their own, which needs no model and no approval."""
         gate, tools = (Gate.open(self.config), [self._bench.command]) if direct else (self.gate, await self._ready())
         for notice in self._take_notices():
             reporter.emit(notice)
-        questions = Questions(gate, reporter.emit, reporter.shown)
+        questions = Questions(gate, reporter.emit, reporter.until_shown)
         calls = Calls(tools, self._bench, self.journal, questions, reporter.emit, self.planning and not direct)
         self.journal.close_open_calls("The turn ended")
         turn = self._turn = Turn(self.dialogue, calls, reporter.emit, self.waiting)
@@ -263,10 +263,10 @@ class Agent:
             self.scan()
         return await self._tools()
 
-    async def _reported(self, job: Callable[[Reporter], Coroutine[Any, Any, Finished]]) -> AsyncGenerator[Event]:
-        self._reporters.append(reporter := Reporter())
+    async def _reported(self, job: Callable[[EventStream], Coroutine[Any, Any, Finished]]) -> AsyncGenerator[Event]:
+        self._reporters.append(reporter := EventStream())
         try:
-            async with aclosing(reporter.report(job(reporter))) as events:
+            async with aclosing(reporter.run(job(reporter))) as events:
                 async for event in events:
                     if isinstance(event, Finished) and isinstance(reporter.failure, Unreachable):
                         # The next turn looks for a server afresh, and may start one.

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from weakref import WeakSet
 
-from treadle.agent.check_suggestion import suggested_check
-from treadle.agent.checks import Checks
 from treadle.agent.review import Settled
 from treadle.agent.turn import Turn
 from treadle.changes.changeset import ChangeSet
@@ -19,6 +17,8 @@ from treadle.guided import wording
 from treadle.guided.briefing import Briefing
 from treadle.guided.repair.search import Edits, Outcome, Search
 from treadle.messages import ToolCall
+from treadle.project.check_suggestion import suggested_check
+from treadle.project.checks import Checks
 from treadle.shell.output import closing_line
 
 REQUESTS = 12

@@ -7,12 +7,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from treadle.agent.check_suggestion import suggested_check
 from treadle.changes.changeset import ChangeSet
 from treadle.config import Config, save_setting
 from treadle.errors import TreadleError
 from treadle.events import Verdict
 from treadle.printable import without_key
+from treadle.project.check_suggestion import suggested_check
 from treadle.shell.output import closing_line, telling_lines
 from treadle.shell.sandbox import Sandbox
 from treadle.shell.trial import Replacement, run_trial

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.driver import write
-from treadle.agent.checks import Checks
 from treadle.config import load_config
+from treadle.project.checks import Checks
 from treadle.workspace.folder import Workspace
 
 

@@ -1,4 +1,8 @@
-"""Work that reports as it goes: a turn, a compaction, or the user's own command."""
+"""Running a job, such as a turn or a compaction, while its events stream to a front end.
+
+The job is a task of its own and puts its events in a queue. So reads that run at the same time, and a command that
+prints, can all report, and a front end that is slow to draw never holds the model up.
+"""
 
 import asyncio
 import logging
@@ -11,25 +15,24 @@ from treadle.events import Event, Finished
 logger = logging.getLogger(__name__)
 
 
-class Reporter:
-    """The work is a task of its own, so that concurrent reads and a command's output can all report."""
-
+class EventStream:
     def __init__(self) -> None:
         self.failure: BaseException | None = None
+        """The error that ended the job, if one did."""
         self._events: asyncio.Queue[Event] = asyncio.Queue()
-        self._work: asyncio.Task[Finished] | None = None
+        self._job: asyncio.Task[Finished] | None = None
 
     def emit(self, event: Event) -> None:
         self._events.put_nowait(event)
 
-    async def shown(self) -> None:
+    async def until_shown(self) -> None:
         """Return once the front end has taken every event so far."""
         await self._events.join()
 
-    async def report(self, job: Coroutine[Any, Any, Finished]) -> AsyncGenerator[Event]:
-        """`Finished` is always the last event. Closing the generator stops the work."""
-        work = self._work = asyncio.create_task(job)
-        work.add_done_callback(lambda _: self.emit(self._ending(work)))
+    async def run(self, work: Coroutine[Any, Any, Finished]) -> AsyncGenerator[Event]:
+        """Yield what `work` emits. `Finished` is always the last event, and closing the generator stops the work."""
+        self._job = asyncio.create_task(work)
+        self._job.add_done_callback(lambda job: self.emit(self._ending(job)))
         event = None
         try:
             while not isinstance(event, Finished):
@@ -40,19 +43,20 @@ class Reporter:
             await self.close()
 
     def stop(self) -> None:
-        if self._work and not self._work.cancelling():
-            self._work.cancel()
+        if self._job and not self._job.cancelling():
+            self._job.cancel()
 
     async def close(self) -> None:
         self.stop()
-        if self._work:
-            await asyncio.wait((self._work,))
+        if self._job:
+            await asyncio.wait((self._job,))
 
-    def _ending(self, work: asyncio.Task[Finished]) -> Finished:
-        if work.cancelled():
+    def _ending(self, job: asyncio.Task[Finished]) -> Finished:
+        if job.cancelled():
             return Finished("stopped", "Stopped.")
-        if (error := work.exception()) is None:
-            return work.result()
+        error = job.exception()
+        if error is None:
+            return job.result()
         self.failure = error
         logger.error("the turn failed", exc_info=error)
         if isinstance(error, TreadleError):

@@ -25,11 +25,11 @@ def usable(models: Iterable[Model], *preferred: str) -> list[Model]:
 
 
 def last_model(config: Config) -> str:
-    return str(config.state.get(_state_key(config)) or "")
+    return str(config.state.get(config.backend_kind.last_model_key) or "")
 
 
 def remember_model(config: Config, name: str | None) -> None:
-    config.state.set(_state_key(config), name)
+    config.state.set(config.backend_kind.last_model_key, name)
 
 
 async def default_model(config: Config, backend: Backend, preferred: str = "") -> Model:
@@ -41,10 +41,8 @@ async def default_model(config: Config, backend: Backend, preferred: str = "") -
     models += filter(None, map(backend.unlisted, (preferred, last)))
     if candidates := usable(models, preferred, last):
         return await backend.model(candidates[0].name)
-    fix = "Run `treadle setup` to get one." if config.backend == "ollama" else "Load one, or name it with --model."
+    fix = "Load one, or name it with --model."
+    if config.backend_kind.manages_models:
+        fix = "Run `treadle setup` to get one."
     others = " To use a cloud model, name it with --model." if any(model.cloud for model in models) else ""
     raise NoModels(f"The server at {shown(backend.url)} has no local chat models. {fix}{others}")
-
-
-def _state_key(config: Config) -> str:
-    return "model" if config.backend == "ollama" else f"{config.backend}_model"

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from treadle.config import Config, load_config
-from treadle.config.settings import MIN_WINDOW, Approve, BackendName, ProtocolName
+from treadle.config.backend_kinds import BackendName
+from treadle.config.settings import MIN_WINDOW, Approve, ProtocolName
 
 _SETTINGS = ("model", "host", "backend", "protocol", "num_ctx", "approve", "max_steps", "temperature")
 _OFF = ("", "0", "false", "no", "off")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from treadle.config import Folders
 from treadle.config.files import read_text
-from treadle.config.hosts import SERVE_PORT, is_local, server_url, shown
+from treadle.config.hosts import SERVE_ADDRESS, SERVE_PORT, is_local, server_url, shown
 from treadle.errors import TreadleError
 from treadle.printable import printable
 
@@ -39,7 +39,7 @@ def _add(arguments: argparse.Namespace) -> None:
 
     from treadle.tools.remote.client import Remote, Remotes
 
-    name, url = arguments.name.lower(), server_url(arguments.url, "serve")
+    name, url = arguments.name.lower(), server_url(arguments.url, SERVE_ADDRESS)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise TreadleError(f"{arguments.name!r} cannot name a remote. Use up to 40 letters, digits, dots and dashes.")
     if not (url.startswith("https") or is_local(url) or arguments.insecure):

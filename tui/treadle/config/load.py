@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import webencodings
 
+from treadle.config.backend_kinds import BACKEND_KINDS
 from treadle.config.files import checked_settings, convert, read_text, read_toml, setting_name
 from treadle.config.folders import Folders, real_folder
 from treadle.config.hosts import server_url
@@ -33,13 +34,12 @@ def load_config(flags: Mapping[str, Any] | None = None, env_file: Path | None = 
     backend = given.get("backend", saved.backend)
     # The saved host and model belong to the other kind of server.
     overrides: dict[str, Any] = {"host": None, "model": None} if backend != saved.backend else {}
-    names = {"host": "OLLAMA_HOST"}
-    if backend == "openai":
-        names = {"host": "OPENAI_BASE_URL", "model": "MODEL_NAME", "api_key": "OPENAI_API_KEY"}
+    kind = BACKEND_KINDS[backend]
+    names = kind.variables
     overrides |= {name: value for name, variable in names.items() if (value := environment.get(variable, "").strip())}
     overrides |= given
     values = msgspec.structs.asdict(saved) | overrides
-    values["host"] = server_url(values["host"], backend) if values["host"] else None
+    values["host"] = server_url(values["host"], kind.address) if values["host"] else None
     values["project"] = {key: _project_table(key, table, file) for key, table in saved.project.items()}
     _check_encoding(values["encoding"], file)
     return Config(**values, folders=folders, overridden=frozenset(overrides))

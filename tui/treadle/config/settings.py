@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from treadle.config.backend_kinds import BACKEND_KINDS, BackendKind, BackendName
 from treadle.config.folders import Folders, real_folder
 from treadle.config.state import State
 
-BackendName = Literal["ollama", "openai"]
 ProtocolName = Literal["auto", "native", "xml", "plain"]
 Approve = Literal["none", "edits", "sandboxed", "all"]
 Think = Literal["auto", "on", "off", "low", "medium", "high"]
@@ -90,8 +90,12 @@ class Config(Settings, frozen=True):
         return State(self.folders.data / "state.json")
 
     @property
+    def backend_kind(self) -> BackendKind:
+        return BACKEND_KINDS[self.backend]
+
+    @property
     def url(self) -> str:
-        return self.host or "http://127.0.0.1:11434" + ("/v1" if self.backend == "openai" else "")
+        return self.host or self.backend_kind.default_url
 
     def __repr__(self) -> str:
         # The key and the MCP servers' secrets must not reach a log or a traceback.

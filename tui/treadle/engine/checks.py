@@ -164,7 +164,7 @@ def _capabilities(config: Config, model: Model) -> Check:
         return Check("capabilities", "fail", f"{model.name} only makes embeddings", other)
     if model.cloud:
         return Check("capabilities", "note", f"{model.name} runs in the cloud, so your code leaves this machine", other)
-    sees = model.vision and config.backend == "ollama"
+    sees = model.vision and config.backend_kind.reports_vision
     if model.no_template:
         return Check("capabilities", "note", "no chat template", model_warning(model) or "")
     if model.tools:

@@ -13,8 +13,9 @@ __all__ = ["Backend", "NoModels", "connected", "last_model", "open_backend", "us
 
 
 async def open_backend(config: Config) -> Backend:
+    url = await ensure_server(config)
     # In a thread, since the import is slow enough to hold up the keyboard.
-    return await asyncio.to_thread(_backend, config, await ensure_server(config))
+    return await asyncio.to_thread(_BUILDERS[config.backend], config, url)
 
 
 @asynccontextmanager
@@ -26,11 +27,16 @@ async def connected(config: Config) -> AsyncIterator[Backend]:
         await backend.close()
 
 
-def _backend(config: Config, url: str) -> Backend:
-    if config.backend == "openai":
-        from treadle.backends.openai import OpenAIBackend
-
-        return OpenAIBackend(url, config.api_key)
+def _ollama(config: Config, url: str) -> Backend:
     from treadle.backends.ollama import OllamaBackend
 
     return OllamaBackend(url)
+
+
+def _openai(config: Config, url: str) -> Backend:
+    from treadle.backends.openai import OpenAIBackend
+
+    return OpenAIBackend(url, config.api_key)
+
+
+_BUILDERS = {"ollama": _ollama, "openai": _openai}

@@ -33,7 +33,7 @@ class TerminalSetup:
 
     def run(self) -> None:
         # Another kind of server brings its own models, so the sandbox is all that there may be to set up.
-        if self._config.backend != "ollama" and asyncio.run(self._offer_sandbox()):
+        if not self._config.backend_kind.manages_models and asyncio.run(self._offer_sandbox()):
             return
         model = asyncio.run(first_run(self._config, self, self._get_model))
         _say(f"Model: {model.name}, with a window of {window_for(self._config, model):,} tokens. It is the default.")

@@ -37,7 +37,7 @@ class Prompter(Protocol):
 
 async def first_run(config: Config, prompter: Prompter, choose: Callable[[Library], Awaitable[str]]) -> Model:
     """Get a server, and make the installed model that `choose` names the default."""
-    if config.backend != "ollama":
+    if not config.backend_kind.manages_models:
         raise TreadleError(
             "treadle can get models only for Ollama. Load one on this server and check it with `treadle doctor`, "
             "or add --backend ollama."

@@ -35,7 +35,7 @@ class Program:
 
 async def ensure_server(config: Config) -> str:
     """The URL to use. A server that the user named is taken on trust, and nothing is ever downloaded."""
-    if config.host or config.backend != "ollama":
+    if config.host or not config.backend_kind.manages_models:
         return config.url
     return await asyncio.to_thread(_find_or_start, config)
 

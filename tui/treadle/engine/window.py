@@ -30,7 +30,7 @@ _MIXED = "windows"
 def window_for(config: Config, model: Model) -> int:
     """The window for a model that is about to be used. What that shows about the model is remembered."""
     # A model that the server failed to describe shows nothing.
-    if config.backend == "ollama" and (model.trained_window or model.cloud):
+    if config.backend_kind.sets_window and (model.trained_window or model.cloud):
         # The choice comes out the same next time, so a data folder that cannot be written need not stop the work.
         with suppress(TreadleError):
             typed = _typed(config, model) or None
@@ -45,7 +45,7 @@ def planned_window(config: Config, model: Model) -> int:
     """What `window_for` would give, with nothing written."""
     if chosen := config.num_ctx or _typed(config, model) or model.own_window:
         return _within_training(chosen, model)
-    if config.backend != "ollama":
+    if not config.backend_kind.sets_window:
         # Such a server fixes its own window, and may have another at its next start.
         return model.loaded_window or model.trained_window or USUAL
     if not (model.cache_bytes_per_token and is_local(config.url)):
@@ -125,7 +125,7 @@ def _typed(config: Config, model: Model) -> int:
 
 def _earlier_guess(config: Config, model: Model) -> int:
     """The window that an earlier version would have saved unasked. Any other must have been typed."""
-    if config.backend != "ollama":
+    if not config.backend_kind.sets_window:
         return 0
     as_then = replace(model, cache_bytes_per_token=model.uniform_bytes_per_token, cache_fixed_bytes=0)
     return fitting_window(as_then, memory() if is_local(config.url) else None)

@@ -70,7 +70,7 @@ class Readiness:
         from treadle.ui.screens.setup import SetupScreen
 
         config, name = self._agent.config, None
-        if config.backend == "ollama":
+        if config.backend_kind.manages_models:
             name = await self._screen.app.push_screen_wait(SetupScreen(config))
         try:
             if not name:
@@ -82,7 +82,7 @@ class Readiness:
 
     async def _warn_of_model(self) -> None:
         model = self._agent.overview().model
-        if model and model.name != self._warned_of and self._agent.config.backend == "ollama":
+        if model and model.name != self._warned_of and self._agent.config.backend_kind.manages_models:
             model = await self._agent.loaded_model()
             if model and model.loaded:
                 self._warned_of = model.name

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treadle.changes.edit import FileEdit
-from treadle.guided.merge import FileExcerpt, edit_of, merge
+from treadle.guided.merge.answer import edit_of, merge
+from treadle.guided.merge.excerpt import FileExcerpt
 
 CALC = "import os\n\n\ndef add(a, b):\n    return a - b\n\n\n# Marks.\n@cache\ndef tag(a):\n    return 'x' + a\n"
 BOX = "class Box:\n\tdef __init__(self):\n\t\tself.n = 0\n\n\tdef fill(self):\n\t\tself.n += 1\n"

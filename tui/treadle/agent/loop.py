@@ -104,7 +104,7 @@ class ToolLoop:
         if fault or message.calls or self.turn.planning or not any(fenced_blocks(message.content)):
             return ""
         # On the event loop, this import would hold back the end of the reply from the screen.
-        guided = await asyncio.to_thread(import_module, "treadle.guided")
+        guided = await asyncio.to_thread(import_module, "treadle.guided.strategy")
         return "The model printed code and made no call" if await guided.asks_for_change(self.turn) else ""
 
     def _retry(self, fault: Fault) -> None:

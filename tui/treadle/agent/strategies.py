@@ -20,7 +20,7 @@ async def take_turn(turn: Turn, prompt: str, enclosed: Enclosures) -> Finished:
     if not client.guided and (ending := await ToolLoop(turn).run()):
         return ending
     # Imported here, since a model that drives tools never needs it.
-    from treadle.guided import guide
+    from treadle.guided.strategy import guide
 
     if entries := await turn.prepare():
         turn.session.append(*entries)
@@ -36,9 +36,9 @@ async def take_turn(turn: Turn, prompt: str, enclosed: Enclosures) -> Finished:
 def warming(dialogue: Dialogue, bench: Workbench, draft: str) -> Request | None:
     """What the next request is sure to start with, for the server to read ahead of time."""
     if dialogue.client.guided:
-        from treadle import guided
+        from treadle.guided import strategy
 
-        return replace(guided.warming(dialogue, bench.door, bench.index, draft), max_tokens=1)
+        return replace(strategy.warming(dialogue, bench.door, bench.index, draft), max_tokens=1)
     # The first request would otherwise wait for this import.
     import_module("treadle.protocols.scan")
     return None if dialogue.full else replace(dialogue.prefix(), max_tokens=1)

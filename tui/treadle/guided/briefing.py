@@ -14,7 +14,7 @@ from treadle.agent.dialogue import Dialogue
 from treadle.agent.turn import Turn
 from treadle.errors import BrokenReply
 from treadle.guided import wording
-from treadle.guided.merge import FileExcerpt
+from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.recap import PastTurn, earlier_turns, recap
 from treadle.messages import Chunk, Message, Request, Text, wellformed
 from treadle.protocols.thinking import thinking_apart

@@ -6,8 +6,8 @@ from dataclasses import replace
 from treadle.agent.reports import USER_SAYS
 from treadle.agent.turn import Turn
 from treadle.events import Finished
-from treadle.guided.answering import answer, say
 from treadle.guided.briefing import Briefing
+from treadle.guided.explanation import answer, say
 from treadle.messages import ToolCall
 from treadle.quoting import clipped
 
@@ -35,7 +35,7 @@ def remote_names(turn: Turn) -> list[str]:
     return list(listing.parameters["properties"]["remote"]["enum"]) if listing else []
 
 
-async def on_remote(briefing: Briefing) -> Finished:
+async def run_on_remote(briefing: Briefing) -> Finished:
     """Listing comes first whatever is asked: it needs no approval, and gives the programs to choose from."""
     briefing = replace(briefing, excerpts=())
     turn, request, names = briefing.turn, briefing.request, remote_names(briefing.turn)

@@ -13,8 +13,8 @@ from treadle.code.grammars import parse
 from treadle.code.index import Index
 from treadle.code.languages import language_of
 from treadle.errors import Refusal
+from treadle.guided.excerpts import open_excerpt
 from treadle.guided.merge.excerpt import FileExcerpt, lines_of
-from treadle.guided.showing import opened
 from treadle.tools.door import Door
 
 MAX_USES = 5000
@@ -60,7 +60,7 @@ class Rename:
             if path in defining or not language or not other or other.comment != language.comment:
                 continue
             with suppress(Refusal):
-                file = opened(door, path).file
+                file = open_excerpt(door, path).file
                 beside = language.name in _SHARED_BY_FOLDER and path.rpartition("/")[0] == folder
                 if (distinct and _word(self.old).search(file.new_text)) or module.search(file.new_text) or beside:
                     yield file

@@ -9,7 +9,7 @@ from itertools import islice
 from treadle.code.index import Hit, Index
 from treadle.code.languages import language_of
 from treadle.errors import Refusal
-from treadle.guided.showing import Place, is_small, opened
+from treadle.guided.excerpts import Place, is_small, open_excerpt
 from treadle.tools.door import Closed, Door
 from treadle.workspace.mentions import mentions
 
@@ -58,7 +58,7 @@ def subject_of(door: Door, index: Index, prompt: str, finished: bool = True, amo
     small = []
     for path in among or dict.fromkeys(each.path for each in named if not each.folder):
         try:
-            small += [Place(path)] if is_small(opened(door, path)) else []
+            small += [Place(path)] if is_small(open_excerpt(door, path)) else []
             subject.files.append(path)
         except Closed:
             subject.secrets += [] if path.startswith("/") else [path]

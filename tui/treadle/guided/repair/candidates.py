@@ -14,11 +14,11 @@ from treadle.code.definitions import parts
 from treadle.code.places import is_test_module
 from treadle.events import Verdict
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge import FileExcerpt
+from treadle.guided.excerpts import Place, show
+from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.repair.guessing import guessed_lines
 from treadle.guided.repair.suspects import ASSERTION, Evidence, Inquiry, Suspect
-from treadle.guided.rewriting import rewrite
-from treadle.guided.showing import Place, show
+from treadle.guided.rewrite import rewrite
 from treadle.guided.wording import tag
 from treadle.quoting import clipped, fenced
 from treadle.shell.output import closing_line, telling_lines

@@ -12,8 +12,8 @@ from treadle.changes.edit import FileEdit
 from treadle.errors import BrokenReply
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge import FileExcerpt, Merged, Splice
-from treadle.guided.rewriting import judged
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice
+from treadle.guided.rewrite import judge
 from treadle.messages import Text
 
 MAX_LINE_TOKENS = 80
@@ -39,7 +39,7 @@ async def guessed_lines(
         if hint := hint_of(line):
             guess = hint + await _rest_of_line(blind, question, start + hint, temperature)
             splice = Splice(row, row + 1, (guess.rstrip(),))
-            if guess != hint and (edit := judged(target, guess, Merged([splice])).edit):
+            if guess != hint and (edit := judge(target, guess, Merged([splice])).edit):
                 yield edit
         start += f"{line}\n"
 

@@ -54,7 +54,7 @@ def show(
         room = budget - sum(_size(each, each.shown) for each in excerpts.values())
         if excerpts and room < _LEAST_CHARACTERS:
             break
-        excerpt = excerpts.get(place.path) or opened(door, place.path, (staged or {}).get(place.path))
+        excerpt = excerpts.get(place.path) or open_excerpt(door, place.path, (staged or {}).get(place.path))
         every = range(len(excerpt.lines))
         small = is_small(excerpt) and _size(excerpt, every) <= room
         rows = every if small else every[place.start_line - 1 : place.end_line]
@@ -67,7 +67,7 @@ def show(
     return list(excerpts.values())
 
 
-def opened(door: Door, path: str, edit: FileEdit | None = None) -> FileExcerpt:
+def open_excerpt(door: Door, path: str, edit: FileEdit | None = None) -> FileExcerpt:
     """The file with none of its lines shown yet. It need not exist."""
     data = door.read(path)
     door.workspace.decode(path, data or b"")

@@ -16,8 +16,8 @@ from treadle.errors import BrokenReply, Refusal
 from treadle.events import Asking, Draft, Replied, Usage
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge import FileExcerpt, Merged, edit_of, merge
-from treadle.guided.merge.excerpt import leaves, margin, span
+from treadle.guided.merge.answer import edit_of, merge
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, leaves, margin, span
 from treadle.messages import Finish, Message, Text, Thinking
 from treadle.quoting import FencedBlock, fenced_blocks
 
@@ -47,7 +47,7 @@ class Rewrite:
     """What the answer held for other files that were shown."""
 
 
-def judged(excerpt: FileExcerpt, code: str, merged: Merged) -> Rewrite:
+def judge(excerpt: FileExcerpt, code: str, merged: Merged) -> Rewrite:
     failed = Rewrite(excerpt, code, merged)
     try:
         edit, notes = edit_of(excerpt, merged.splices)
@@ -183,10 +183,10 @@ class _BlockReader:
         """A later block may change other lines than the first. Where it gives the same ones, it is an aside."""
         earlier, merged = self.found.get(excerpt.path), merge(excerpt, code)
         if not earlier or not earlier.edit:
-            return judged(excerpt, code, merged)
+            return judge(excerpt, code, merged)
         if not merged.placed or any(one.overlaps(other) for one in merged.splices for other in earlier.merged.splices):
             return earlier
-        both = judged(excerpt, f"{earlier.code}\n{code}", Merged(earlier.merged.splices + merged.splices))
+        both = judge(excerpt, f"{earlier.code}\n{code}", Merged(earlier.merged.splices + merged.splices))
         return both if both.edit else earlier
 
     def _is_complete(self) -> bool:

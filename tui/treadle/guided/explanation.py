@@ -11,8 +11,8 @@ from treadle.errors import Refusal
 from treadle.events import Asking, Finished, Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.choosing import chosen, ranked
-from treadle.guided.showing import Place, show
+from treadle.guided.excerpts import Place, show
+from treadle.guided.selection import choose_places, rank_places
 from treadle.guided.subject import Subject
 from treadle.messages import Text, Thinking, ToolCall
 from treadle.protocols.base import Piece, Reading
@@ -22,11 +22,13 @@ from treadle.workspace.secrets import is_secret
 MAX_LISTED_FILES = 30
 
 
-async def with_code(briefing: Briefing, subject: Subject) -> tuple[Briefing, Subject]:
+async def add_chosen_code(briefing: Briefing, subject: Subject) -> tuple[Briefing, Subject]:
     """With the code that the model wants to read, which may be none."""
     turn, places = briefing.turn, list(subject.evident)
     with suppress(Refusal):
-        places = places or await chosen(briefing, await ranked(turn, subject, briefing.request), reading=True)
+        places = places or await choose_places(
+            briefing, await rank_places(turn, subject, briefing.request), reading=True
+        )
     places += [Place(path) for path in subject.files if all(place.path != path for place in places)]
     excerpts = await asyncio.to_thread(show, turn.door, places, briefing.request, briefing.budget)
     return replace(briefing, excerpts=excerpts), replace(subject, evident=places)

@@ -9,8 +9,8 @@ from treadle.agent.turn import Turn
 from treadle.errors import Refusal
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
+from treadle.guided.excerpts import SMALL_CHARACTERS, Place
 from treadle.guided.recap import earlier_turns
-from treadle.guided.showing import SMALL_CHARACTERS, Place
 from treadle.guided.subject import Subject, place_of, subject_of
 
 MAX_OPTIONS = 40
@@ -46,7 +46,7 @@ def is_little(turn: Turn, places: Sequence[Place]) -> bool:
         return False
 
 
-async def chosen(briefing: Briefing, places: Sequence[Place], reading: bool = False) -> list[Place]:
+async def choose_places(briefing: Briefing, places: Sequence[Place], reading: bool = False) -> list[Place]:
     """The places that the model asks for. Overloads, and the parts of one class, are one option."""
     options: dict[tuple[str, str], list[Place]] = {}
     for place in places:
@@ -61,5 +61,5 @@ async def chosen(briefing: Briefing, places: Sequence[Place], reading: bool = Fa
     return [replace(place, exact=False) for pick in picks for place in labels.get(pick, ())]
 
 
-async def ranked(turn: Turn, subject: Subject, request: str) -> list[Place]:
+async def rank_places(turn: Turn, subject: Subject, request: str) -> list[Place]:
     return await asyncio.to_thread(candidates, turn, subject, request)

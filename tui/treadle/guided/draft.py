@@ -9,18 +9,18 @@ from treadle.changes.edit import FileEdit
 from treadle.events import Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge import FileExcerpt, Merged, Splice, merge
 from treadle.guided.merge.alignment import removal
-from treadle.guided.merge.excerpt import Omission, span
+from treadle.guided.merge.answer import merge
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, span
 from treadle.guided.renames import rename_in, uses
-from treadle.guided.rewriting import NO_CODE, UNCHANGED, Rewrite, judged, rewrite
+from treadle.guided.rewrite import NO_CODE, UNCHANGED, Rewrite, judge, rewrite
 
 MAX_ASKED_OMISSIONS = 3
 _TEMPERATURES = (0, 0, 0, 0.5, 0.8)
 
 
 @dataclass
-class Drafting:
+class ChangeDraft:
     briefing: Briefing
     edits: dict[str, FileEdit] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Drafting:
             for file in await asyncio.to_thread(lambda: list(rename.users(turn.door, turn.index))):
                 self.edits[file.path] = rename.applied(self.edits.get(file.path, file))
             renamed = replace(excerpt, file=rename.applied(excerpt.file))
-            further = judged(renamed, found.code, Merged() if rename.plain else merge(renamed, found.code))
+            further = judge(renamed, found.code, Merged() if rename.plain else merge(renamed, found.code))
             return further if further.edit else replace(further, edit=renamed.file, problem="")
         if not found.merged.placed and excerpt.shown and found.edit:
             options = ["edit by adding to the text", "replace all of the text"]
@@ -92,7 +92,7 @@ class Drafting:
                 lines = tuple(found.code.strip("\n").split("\n"))
                 first, last = min(excerpt.shown), max(excerpt.shown)
                 if len(excerpt.shown) == last + 1 - first:
-                    return judged(excerpt, found.code, Merged([Splice(first, last + 1, lines)]))
+                    return judge(excerpt, found.code, Merged([Splice(first, last + 1, lines)]))
             return found
         splices = [self._doubted_if_copied(excerpt, splice) for splice in found.merged.splices]
         for each in self._suspects(found)[:MAX_ASKED_OMISSIONS]:
@@ -102,7 +102,7 @@ class Drafting:
                 splices.append(each.removal)
         if splices == found.merged.splices:
             return found
-        return judged(excerpt, found.code, replace(found.merged, splices=splices))
+        return judge(excerpt, found.code, replace(found.merged, splices=splices))
 
     def _doubted_if_copied(self, target: FileExcerpt, splice: Splice) -> Splice:
         """Asked for a file that needs no change, a small model fills it with a function from another one."""

@@ -11,10 +11,10 @@ from treadle.errors import Refusal
 from treadle.events import Finished, Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.choosing import chosen, ranked
-from treadle.guided.drafting import Drafting
+from treadle.guided.draft import ChangeDraft
+from treadle.guided.excerpts import Place, show
 from treadle.guided.repair import mended
-from treadle.guided.showing import Place, show
+from treadle.guided.selection import choose_places, rank_places
 from treadle.guided.subject import Subject, subject_of
 from treadle.quoting import clipped
 from treadle.tools.door import Closed
@@ -26,7 +26,7 @@ _WIDE_PLACES = 5
 _FIRST_ATTEMPTS, _LATER_ATTEMPTS = range(3), range(3, 5)
 
 
-async def draft(briefing: Briefing, subject: Subject, creating: bool = False) -> Drafting:
+async def draft_change(briefing: Briefing, subject: Subject, creating: bool = False) -> ChangeDraft:
     """First on the code that was named or chosen. A file that this leaves unchanged is tried with more in view."""
     turn, request = briefing.turn, briefing.request
     paths = await _files_to_write(briefing, subject, creating)
@@ -34,10 +34,10 @@ async def draft(briefing: Briefing, subject: Subject, creating: bool = False) ->
     if creating:
         places = places or subject.named[:2] * bool(subject.files)
     elif not places:
-        places = await chosen(briefing, await ranked(turn, replace(subject, files=paths), request))
+        places = await choose_places(briefing, await rank_places(turn, replace(subject, files=paths), request))
     if not paths and not places:
         raise Refusal("It is not clear which file is meant. Name it in the prompt.")
-    drafting = Drafting(briefing)
+    drafting = ChangeDraft(briefing)
     await _attempt(drafting, places, paths, _FIRST_ATTEMPTS)
     if not (left := [path for path in paths if path in drafting.problems]) and drafting.edits:
         return drafting
@@ -46,9 +46,9 @@ async def draft(briefing: Briefing, subject: Subject, creating: bool = False) ->
             await _attempt(drafting, places, paths, _LATER_ATTEMPTS)
         return drafting
     turn.emit(Notice(f"{next(iter(drafting.problems.values()))} Showing the model more."))
-    candidates = await ranked(turn, replace(subject, files=left), request)
+    candidates = await rank_places(turn, replace(subject, files=left), request)
     places = [place for place in places if not left or place.path in left]
-    if subject.evident and set(others := await chosen(replace(briefing, excerpts=()), candidates)) - set(places):
+    if subject.evident and set(others := await choose_places(replace(briefing, excerpts=()), candidates)) - set(places):
         places = [*others, *places]
         if await _attempt(drafting, places, left, range(1)):
             return drafting
@@ -57,7 +57,7 @@ async def draft(briefing: Briefing, subject: Subject, creating: bool = False) ->
     return drafting
 
 
-async def settle(drafting: Drafting) -> Finished:
+async def propose_until_done(drafting: ChangeDraft) -> Finished:
     """Propose the change. What the user says to it, and a failing check, go back to the model."""
     turn, asked = drafting.briefing.turn, [drafting.briefing.request]
     failure, failures, changed = "", 0, False
@@ -78,7 +78,7 @@ async def settle(drafting: Drafting) -> Finished:
         asked += said
         request = "\n".join([*asked, failure]).strip()
         subject = await asyncio.to_thread(_subject_again, turn, request, said, paths)
-        drafting = await draft(Briefing(turn, request), subject)
+        drafting = await draft_change(Briefing(turn, request), subject)
     if failure:
         return Finished("bad_replies", f"The change still fails: {failure}")
     if not changes and not changed:
@@ -86,7 +86,7 @@ async def settle(drafting: Drafting) -> Finished:
     return Finished("done")
 
 
-async def _propose(drafting: Drafting) -> Settled:
+async def _propose(drafting: ChangeDraft) -> Settled:
     changes, told = await mended(drafting.briefing, drafting.changes)
     unchanged = [f"{path} is unchanged. {problem}" for path, problem in drafting.problems.items()]
     settled = await drafting.briefing.turn.propose(changes, " ".join([*drafting.notes, *unchanged, told]).strip())
@@ -125,7 +125,7 @@ async def _files_to_write(briefing: Briefing, subject: Subject, creating: bool) 
 
 
 async def _attempt(
-    drafting: Drafting, places: Sequence[Place], paths: Sequence[str], attempts: range, wide: bool = False
+    drafting: ChangeDraft, places: Sequence[Place], paths: Sequence[str], attempts: range, wide: bool = False
 ) -> bool:
     """Shows these places and asks for `paths`, or else for each file shown. Says whether that gave another edit."""
     briefing, before = drafting.briefing, len(drafting.edits)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from treadle.changes.edit import FileEdit
+from treadle.code.languages import is_stub
 
 _LONGEST = 160
 _COMMENT = re.compile(
@@ -78,7 +79,7 @@ def placeholder(edit: FileEdit) -> str | None:
     # Most edits have no such line anywhere, which is quick to see.
     if not any(map(stands_in, new - old)):
         return None
-    if edit.path.endswith(".pyi") or any(_STUB.search(line) for line in new - old):
+    if is_stub(edit.path) or any(_STUB.search(line) for line in new - old):
         old.add("...")
     for line, shrinks in _added(edit, new):
         if line not in old and len(line) <= _LONGEST and _stands_in(line, shrinks):

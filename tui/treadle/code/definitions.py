@@ -40,10 +40,13 @@ def definitions(path: str, text: str) -> list[Definition]:
 def imports(path: str, text: str) -> list[tuple[int, int]]:
     """The first and last line of each import statement that is outside every definition and every `if`."""
     language = language_of(path)
-    opening = f"{language.frames[0][0]} " if language and language.name == "php" and "<?" not in text else ""
-    text = opening + text.removeprefix("\ufeff")
+    if language is None:
+        return []
+    text = language.missing_opening(text) + text.removeprefix("\ufeff")
     root = parse(path, text)
-    return list(TreeReader(language, root, text).imports()) if language and root else []
+    if root is None:
+        return []
+    return list(TreeReader(language, root, text).imports())
 
 
 def parts(path: str, text: str, found: list[Definition] | None = None) -> list[Definition]:
@@ -100,7 +103,7 @@ def _blocks(lines: list[str], first: int, last: int, holder: Definition | None) 
 
 def _best_frame(path: str, language: Language, root: "Node", text: str) -> "tuple[Node, str] | None":
     """The text inside whichever frame parses best, with its tree. None if it is best left bare."""
-    unopened = language.name == "php" and "<?" not in text
+    unopened = bool(language.missing_opening(text))
     if len(text) > MAX_FRAGMENT_CHARACTERS or not (root.has_error or unopened):
         return None
     best, least = None, len(text) * 4 if unopened else _damage(root)

@@ -4,19 +4,12 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from treadle.code.languages import language_of, suffix
+from treadle.code.languages import language_of
 
 if TYPE_CHECKING:
     import tree_sitter
 
-__all__ = ["MAX_PARSED_CHARACTERS", "grammar", "last_row", "parse", "source", "suffix"]
-
 MAX_PARSED_CHARACTERS = 2**20
-
-
-def grammar(path: str) -> str | None:
-    language = language_of(path)
-    return language.name if language else None
 
 
 def parse(path: str, text: str) -> "tree_sitter.Node | None":

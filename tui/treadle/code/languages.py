@@ -1,17 +1,20 @@
 """The table of languages. Outlines, syntax checks, the index and the merge all read it, so a new language is one entry.
 
-An entry names a tree-sitter grammar and says what that grammar's nodes mean.
+An entry names a tree-sitter grammar, says what that grammar's nodes mean, and lists the ways in which the language
+differs from others. Code asks an entry's fields, and never tests a language's name or a file's suffix.
 """
 
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
 class Language:
     name: str
+    """Also the tag of a Markdown code fence."""
     suffixes: str
-    """This and the lists of node types below are separated by spaces."""
+    """This and the lists of names below are separated by spaces."""
     grammar: str
     """The module and the function in it that give the grammar."""
     functions: str
@@ -36,9 +39,46 @@ class Language:
     comment: str = "//"
     exact: bool = True
     """False where the grammar finds errors in valid code, so that an error may warn but not refuse."""
+    checker: Literal["grammar", "ast"] = "grammar"
+    """What finds syntax errors: the tree-sitter grammar, or the standard library's `ast`."""
+    opening: str = ""
+    """The tag without which a text is not read as code, such as `<?php`."""
+    opening_sign: str = ""
+    """What every form of that tag starts with, such as `<?`."""
+    overloads: bool = False
+    """Whether functions with different parameters may share a name."""
+    receiver: str = ""
+    """A pattern that finds the `self` in a method's signature, where only that tells a method from a function."""
+    methods_in_classes: bool = True
+    """False where a method is written at the top level, outside its type."""
+    free_functions: bool = False
+    """Whether a function with no keyword before it is usual even in a file that has only types so far."""
+    constructors: str = ""
+    """The names of the methods that set an object up, other than the name of the class."""
+    bare_calls: bool = False
+    """Whether a name alone, with no brackets after it, can be a call."""
+    docstrings: bool = False
+    """Whether a function's documentation is a string at the start of its body."""
+    blank_lines: int = 1
+    """How many blank lines stand between top-level definitions by convention."""
+    shares_folder: bool = False
+    """Whether a file can use the names of the files beside it without importing them by name."""
+    stub_suffixes: str = ""
+    """The endings of files that only declare, and never run."""
+    test_modules: str = ""
+    """The names of the modules in which a source file keeps its own tests."""
+    innermost_call_last: bool = False
+    """Whether a traceback ends with the place of the error, instead of starting with it."""
+
+    def missing_opening(self, text: str) -> str:
+        """What must go before `text` for it to be read as code: `<?php ` for PHP without a tag, else nothing."""
+        if self.opening_sign in text:
+            return ""
+        return f"{self.opening} "
 
 
 _CLASS_FRAME = ("class _ {", "}")
+_SELF_PARAMETER = r"\(\s*&?(mut )?(self|cls)\b"
 _PREPROCESSOR = "preproc_if preproc_ifdef preproc_else preproc_elif"
 
 _JAVASCRIPT = Language(
@@ -55,6 +95,7 @@ _JAVASCRIPT = Language(
     calls="call_expression",
     marks="decorator",
     frames=(_CLASS_FRAME, ("_ = {", "}")),
+    constructors="constructor",
 )
 _TYPESCRIPT = replace(
     _JAVASCRIPT,
@@ -66,6 +107,7 @@ _TYPESCRIPT = replace(
     "type_alias_declaration internal_module module",
     values=f"{_JAVASCRIPT.values} public_field_definition property_signature",
     wrappers=f"{_JAVASCRIPT.wrappers} ambient_declaration",
+    stub_suffixes=".d.ts .d.mts .d.cts",
 )
 _C = Language(
     "c",
@@ -76,6 +118,8 @@ _C = Language(
     values="declaration preproc_def",
     imports="preproc_include",
     groups=f"{_PREPROCESSOR} linkage_specification declaration_list",
+    free_functions=True,
+    shares_folder=True,
 )
 
 LANGUAGES = (
@@ -90,6 +134,13 @@ LANGUAGES = (
         wrappers="decorated_definition expression_statement",
         branches="if_statement elif_clause else_clause try_statement except_clause finally_clause with_statement block",
         comment="#",
+        checker="ast",
+        receiver=_SELF_PARAMETER,
+        constructors="__init__",
+        docstrings=True,
+        blank_lines=2,
+        stub_suffixes=".pyi",
+        innermost_call_last=True,
     ),
     _JAVASCRIPT,
     _TYPESCRIPT,
@@ -104,6 +155,8 @@ LANGUAGES = (
         imports="import_declaration",
         wrappers="type_declaration const_declaration var_declaration",
         groups="var_spec_list",
+        methods_in_classes=False,
+        shares_folder=True,
     ),
     Language(
         "rust",
@@ -116,6 +169,9 @@ LANGUAGES = (
         groups="foreign_mod_item declaration_list",
         marks="attribute_item",
         frames=(("struct _S {", "}"),),
+        receiver=_SELF_PARAMETER,
+        constructors="new",
+        test_modules="test tests",
     ),
     _C,
     replace(
@@ -129,6 +185,7 @@ LANGUAGES = (
         groups=f"{_C.groups} namespace_definition",
         frames=(("class _ {", "};"),),
         exact=False,
+        overloads=True,
     ),
     Language(
         "java",
@@ -142,6 +199,8 @@ LANGUAGES = (
         imports="import_declaration",
         groups="enum_body_declarations",
         frames=(_CLASS_FRAME,),
+        overloads=True,
+        shares_folder=True,
     ),
     Language(
         "csharp",
@@ -158,6 +217,8 @@ LANGUAGES = (
         groups=f"{_PREPROCESSOR} namespace_declaration file_scoped_namespace_declaration declaration_list",
         frames=(_CLASS_FRAME,),
         exact=False,
+        overloads=True,
+        shares_folder=True,
     ),
     Language(
         "ruby",
@@ -172,6 +233,9 @@ LANGUAGES = (
         branches="if unless then else elsif begin rescue",
         calls="call",
         comment="#",
+        constructors="initialize new",
+        bare_calls=True,
+        shares_folder=True,
     ),
     Language(
         "php",
@@ -186,6 +250,10 @@ LANGUAGES = (
         groups="namespace_definition compound_statement",
         branches="if_statement else_clause",
         frames=(("<?php", ""), ("<?php class _ {", "}")),
+        opening="<?php",
+        opening_sign="<?",
+        constructors="__construct",
+        shares_folder=True,
     ),
     Language(
         "bash",
@@ -201,7 +269,19 @@ LANGUAGES = (
     ),
 )
 
-_BY_SUFFIX = {ending: language for language in LANGUAGES for ending in language.suffixes.split()}
+CONSTRUCTORS = frozenset(" ".join(language.constructors for language in LANGUAGES).split())
+"""The names that a constructor has in any language."""
+
+
+def _by_suffix() -> dict[str, Language]:
+    table = {}
+    for language in LANGUAGES:
+        for ending in language.suffixes.split():
+            table[ending] = language
+    return table
+
+
+_BY_SUFFIX = _by_suffix()
 
 
 def suffix(path: str) -> str:
@@ -210,3 +290,9 @@ def suffix(path: str) -> str:
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(suffix(path))
+
+
+def is_stub(path: str) -> bool:
+    """Whether a file only declares what other files define, as `shapes.pyi` and `shapes.d.ts` do."""
+    language = language_of(path)
+    return language is not None and path.endswith(tuple(language.stub_suffixes.split()))

@@ -27,7 +27,8 @@ def is_test(path: str) -> bool:
 
 def is_test_module(path: str, name: str) -> bool:
     """Whether a definition is in the `mod tests` that a Rust source file keeps its tests in."""
-    return path.endswith(".rs") and name.partition(".")[0] in ("test", "tests")
+    language = language_of(path)
+    return language is not None and name.partition(".")[0] in language.test_modules.split()
 
 
 def importance(path: str) -> float:
@@ -37,11 +38,14 @@ def importance(path: str) -> float:
 
 def places(text: str) -> list[tuple[str, int]]:
     """Each path with a line number, as written. The place of the error comes first, and its callers after it."""
-    found = list(_PLACE.finditer(text))
-    # Python and pytest print the innermost call last. Other languages print it first.
-    if found and (found[0][1] or found[0][3]).endswith(".py"):
+    found = [(match[1] or match[3], int(match[2] or match[4])) for match in _PLACE.finditer(text)]
+    if not found:
+        return []
+    first_path, _ = found[0]
+    language = language_of(first_path)
+    if language and language.innermost_call_last:
         found.reverse()
-    return list(dict.fromkeys((each[1] or each[3], int(each[2] or each[4])) for each in found))
+    return list(dict.fromkeys(found))
 
 
 class PathFinder:

@@ -3,7 +3,8 @@
 import re
 import warnings
 
-from treadle.code.grammars import MAX_PARSED_CHARACTERS, grammar, parse, source, suffix
+from treadle.code.grammars import MAX_PARSED_CHARACTERS, parse, source
+from treadle.code.languages import language_of, suffix
 from treadle.code.outline import Symbol, outline
 from treadle.messages import wellformed
 
@@ -30,7 +31,8 @@ def syntax_error(path: str, text: str) -> str | None:
     if len(text) > MAX_PARSED_CHARACTERS:
         return None
     checks = dict.fromkeys(_JSON_SUFFIXES.split(), _json) | {".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
-    check = _python if grammar(path) == "python" else checks.get(suffix(path), _tree)
+    language = language_of(path)
+    check = _python if language and language.checker == "ast" else checks.get(suffix(path), _tree)
     try:
         return check(path, wellformed(text).removeprefix("\ufeff"))
     except (RecursionError, MemoryError, ValueError):

@@ -65,10 +65,13 @@ async def run_trial(
 
 def _outdated(root: Path, replacements: Sequence[Replacement]) -> list[str]:
     """The files that are replaced or removed, with their bytecode, which Python may trust without checking."""
-    paths = [PurePosixPath(each.path) for each in replacements]
-    patterns = (str(path.parent / "__pycache__" / path.stem) for path in paths if path.suffix == ".py")
-    bytecode = [name for stem in patterns for name in glob.glob(f"{glob.escape(stem)}.*.pyc", root_dir=root)]  # noqa: PTH207
-    return [*map(str, paths), *bytecode]
+    outdated = []
+    for replacement in replacements:
+        path = PurePosixPath(replacement.path)
+        cached = glob.escape(str(path.parent / "__pycache__" / path.stem))
+        outdated.append(str(path))
+        outdated += glob.glob(f"{cached}.*.pyc", root_dir=root)  # noqa: PTH207
+    return outdated
 
 
 def _pack(file: IO[bytes], root: Path, replacements: Sequence[Replacement]) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.driver import Driver, contents, treadle, write
 from treadle.errors import TreadleError
+from treadle.journal.transaction import delete_session
 from treadle.messages import Message
 from treadle.sessions.entries import Said
 from treadle.sessions.store import SessionStore
@@ -61,7 +62,7 @@ def test_a_damaged_session_is_reported_and_left_and_the_others_list(store, file,
     assert (store.folder / bad / file).read_bytes() == damage
     assert good in store.listing().sessions
     assert bad in store.listing().problems[0]
-    store.delete(bad)
+    delete_session(store.find(bad))
     assert store.listing().problems == []
 
 
@@ -76,7 +77,7 @@ def test_an_id_cannot_reach_outside_the_store(store):
     saved(store, "a")
     for name in ("..", "../sessions", "", "."):
         with pytest.raises(TreadleError, match="no session"):
-            store.delete(name)
+            delete_session(store.find(name))
 
 
 def test_continue_takes_this_workspaces_latest(store):

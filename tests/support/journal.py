@@ -6,12 +6,12 @@ import shutil
 import stat
 from dataclasses import replace
 
-from treadle.agent.history import History
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
+from treadle.journal.history import History
+from treadle.journal.journal import Journal
 from treadle.messages import Message
 from treadle.sessions.entries import Said
-from treadle.sessions.journal import Journal
 from treadle.sessions.store import SessionStore
 from treadle.workspace.folder import Workspace
 from treadle.workspace.versions import attributes_of

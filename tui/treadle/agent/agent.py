@@ -9,7 +9,6 @@ from treadle.agent import direct
 from treadle.agent.calls import Calls
 from treadle.agent.dialogue import Dialogue
 from treadle.agent.gate import Gate, Questions
-from treadle.agent.history import History
 from treadle.agent.model_client import ModelClient, NoModels
 from treadle.agent.overview import Overview
 from treadle.agent.plan import latest_plan
@@ -21,10 +20,11 @@ from treadle.code.index import Hit
 from treadle.errors import TreadleError, Unreachable
 from treadle.event_stream import EventStream
 from treadle.events import CallFinished, Enclosures, Event, Finished, Notice, Plan
+from treadle.journal.history import History
+from treadle.journal.journal import Journal
 from treadle.messages import Message, Model, Request
 from treadle.project.attachments import Attachment
 from treadle.sessions.entries import Meta
-from treadle.sessions.journal import Journal
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
 from treadle.tools.base import Tool

@@ -20,9 +20,9 @@ from treadle.changes.edit import FileEdit
 from treadle.changes.staging import Staging
 from treadle.errors import Refusal, TreadleError
 from treadle.events import ActionProposal, CallFinished, CallOutput, CallStarted, CommandProposal, Event, Notice
+from treadle.journal.journal import Journal
 from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Said
-from treadle.sessions.journal import Journal
 from treadle.shell.allowlist import cannot_write
 from treadle.tools.base import Pending, Result, Scope, Tool
 from treadle.tools.door import Closed

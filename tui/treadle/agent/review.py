@@ -15,8 +15,8 @@ from treadle.changes.risks import Risks, assess
 from treadle.changes.unapplied import set_aside
 from treadle.errors import Refusal, TreadleError
 from treadle.events import ChangeProposal, Decision, Event, FileProposal, Notice, Verdict
+from treadle.journal.journal import Journal, Overtaken
 from treadle.messages import ToolCall
-from treadle.sessions.journal import Journal, Overtaken
 from treadle.tools.base import Result
 from treadle.workspace.watch import until_changed
 
@@ -82,8 +82,9 @@ class Review:
         settled, edits = Settled(), list(changes)
         # Each file as the model last saw it. Where the disk differs, the user has saved since.
         believed = {edit.path: self.door.seen.get(edit.source, edit.old) for edit in edits}
-        for memory in (self._answers, self._verdicts, self._typed):
-            memory.clear()
+        self._answers.clear()
+        self._verdicts.clear()
+        self._typed.clear()
         while edits := self._current(edits, settled):
             proposal = await self._proposal(
                 edits, believed, note, settled.paths("failed"), check or self.checks.command

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from treadle.journal.transaction import delete_session
 from treadle.messages import Message
 from treadle.sessions.export import as_json, as_markdown
 from treadle.sessions.session import Session
@@ -48,7 +49,7 @@ class SavedSessions:
         if name == self._current().id:
             self._current().delete()
         else:
-            self._store.delete(name)
+            delete_session(self._store.find(name))
 
     def export(self, as_array: bool) -> str:
         """The open session as a JSON array of messages, or else as Markdown."""

@@ -39,7 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
         case "import":
             _import(store, arguments.file)
         case "delete":
-            store.delete(arguments.id)
+            from treadle.journal.transaction import delete_session
+
+            delete_session(store.find(arguments.id))
     return 0
 
 

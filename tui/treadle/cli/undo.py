@@ -12,7 +12,7 @@ from treadle.errors import TreadleError
 from treadle.printable import printable
 
 if TYPE_CHECKING:
-    from treadle.agent.history import History
+    from treadle.journal.history import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 @contextmanager
 def history_from(arguments: argparse.Namespace, only_looking: bool = False) -> Iterator["History"]:
-    from treadle.agent.history import History
-    from treadle.sessions.journal import Journal
+    from treadle.journal.history import History
+    from treadle.journal.journal import Journal
     from treadle.sessions.session import Session
     from treadle.sessions.store import SessionStore
     from treadle.workspace.folder import Workspace

@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from treadle.changes.scan import copies_named
 from treadle.disk import PRIVATE_FILE, private_folder, write_atomically, write_fully
+from treadle.sessions.scans import copies_named
 from treadle.workspace.versions import digest
 
 SCAN_DAYS = 7

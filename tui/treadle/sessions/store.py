@@ -10,7 +10,6 @@ from treadle.errors import TreadleError
 from treadle.sessions.entries import Meta
 from treadle.sessions.log import Log
 from treadle.sessions.session import Session, read_log, read_meta
-from treadle.sessions.transaction import intent_file, settle
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +81,6 @@ class SessionStore:
             copy.adopt([snapshot.name for snapshot in snapshots.glob("[!.]*")], snapshots)
             copy.append(*log.entries)
             return copy.id
-
-    def delete(self, name: str) -> None:
-        folder = self.find(name)
-        if intent_file(folder).exists():
-            # A change that a crash cut short can be mended only while the session has its snapshots.
-            with suppress(TreadleError), closing(Session.open(folder)) as session:
-                settle(session)
-        Session(folder).delete()
 
     def _ids(self) -> list[str]:
         try:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
+from treadle.journal.writing import Shift
 from treadle.sessions.entries import Change
 from treadle.sessions.session import Session
 from treadle.workspace.folder import Workspace
 from treadle.workspace.versions import FOLDER, Tree, Version, digest, folders_above, is_folder, same_content
-from treadle.workspace.writing import Shift
 
 _DETAILS = ("mode", "owner", "attributes", "linked")
 

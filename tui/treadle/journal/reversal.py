@@ -4,12 +4,12 @@ from pathlib import Path
 
 from treadle.disk import private_folder, write_atomically
 from treadle.errors import TreadleError
+from treadle.journal.naming import listed
+from treadle.journal.projection import Projection
+from treadle.journal.transaction import Overtaken, settle, transact
 from treadle.sessions.entries import Abandon, Entry, Redo, Undo
 from treadle.sessions.log import Log
-from treadle.sessions.naming import listed
-from treadle.sessions.projection import Projection
 from treadle.sessions.session import Session
-from treadle.sessions.transaction import Overtaken, settle, transact
 from treadle.workspace.folder import Workspace
 from treadle.workspace.versions import OTHER, Version, folders_above, same_content
 

@@ -15,23 +15,22 @@ from typing import TypeVar
 
 import msgspec
 
-from treadle.changes.quiet_spells import QuietSpells
-from treadle.changes.scan import (
+from treadle.disk import private_folder, write_atomically
+from treadle.errors import TreadleError
+from treadle.journal.naming import letter, listed
+from treadle.journal.quiet_spells import QuietSpells
+from treadle.journal.scan import (
     MAX_COPIED_BYTES,
     MAX_PATHS,
     Findings,
     Interrupted,
-    Scan,
     WorkspaceScanner,
     compare,
-    decoded,
 )
-from treadle.disk import private_folder, write_atomically
-from treadle.errors import TreadleError
 from treadle.printable import holds_key
 from treadle.sessions.copies import running_file
 from treadle.sessions.entries import Change, Origin
-from treadle.sessions.naming import letter, listed
+from treadle.sessions.scans import Scan, decoded
 from treadle.sessions.session import Session
 from treadle.workspace.secrets import is_secret
 from treadle.workspace.versions import OTHER, is_folder

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.driver import contents, write
 from treadle.changes.edit import FileEdit
 from treadle.errors import TreadleError
-from treadle.sessions.journal import Journal
+from treadle.journal.journal import Journal
 from treadle.sessions.store import SessionStore
 from treadle.workspace.folder import Workspace
 

@@ -13,9 +13,9 @@ from tests.support.driver import contents, write
 from tests.support.journal import Window, some_edits, stir, tree, with_folders
 from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
+from treadle.journal.transaction import delete_session
 from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Said
-from treadle.sessions.store import SessionStore
 
 KILLS = int(os.environ.get("KILLS", "12"))
 CALLS = ("open", "pwrite", "fsync", "ftruncate", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "chmod")
@@ -202,7 +202,7 @@ def test_mending_keeps_what_the_user_saved_after_the_crash(project, home, saved,
 def test_a_half_made_change_is_mended_without_resuming_its_session(project, home, way):
     name = killed_between_two_files(project, home)
     if way == "deleting it":
-        SessionStore(home / "sessions").delete(name)
+        delete_session(home / "sessions" / name)
     else:
         with Window(project, home) as window:
             assert "taken back" in window.journal.notices[0]

@@ -6,18 +6,18 @@ The steps are: note the intent, stage the new files, append the entries, rename 
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
 
 from treadle.disk import private_folder, write_atomically
 from treadle.errors import TreadleError
+from treadle.journal.naming import listed
+from treadle.journal.writing import Shift, Writer, is_torn
 from treadle.sessions.entries import Abandon, Change, Entry, Origin, Redo, Undo
-from treadle.sessions.naming import listed
 from treadle.sessions.session import Session
 from treadle.workspace.versions import Tree, is_folder, same_content
-from treadle.workspace.writing import Shift, Writer, is_torn
 
 
 class Overtaken(TreadleError):
@@ -81,6 +81,14 @@ def settle(session: Session, failed: bool = False) -> str:
         writer.clear()
         file.unlink()
     return outcome
+
+
+def delete_session(folder: Path) -> None:
+    """Delete a saved session. A change that a crash cut short is mended first, since that needs its snapshots."""
+    if intent_file(folder).exists():
+        with suppress(TreadleError), closing(Session.open(folder)) as session:
+            settle(session)
+    Session(folder).delete()
 
 
 def _mend(session: Session, intent: Intent, waiting: set[str], failed: bool) -> str:

@@ -1,10 +1,10 @@
 """Looking at what a session changed, and taking it back. Every method blocks, so a screen calls it in a thread."""
 
 from treadle.changes.changeset import ChangeSet
+from treadle.journal.journal import Journal
+from treadle.journal.naming import listed
+from treadle.journal.reversal import Reversal, latest, since
 from treadle.sessions.entries import Rewind
-from treadle.sessions.journal import Journal
-from treadle.sessions.naming import listed
-from treadle.sessions.reversal import Reversal, latest, since
 from treadle.sessions.session import title_from
 from treadle.workspace.versions import folders_above, is_folder
 

@@ -13,19 +13,19 @@ from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.disk import remove_staged
 from treadle.errors import Refusal, TreadleError
+from treadle.journal.naming import listed
+from treadle.journal.projection import Projection
+from treadle.journal.recording import Recorder, Recording
+from treadle.journal.reversal import Reversal, latest, since
+from treadle.journal.transaction import Overtaken as Overtaken
+from treadle.journal.transaction import settle, transact
+from treadle.journal.whole_folders import folder_changes
+from treadle.journal.writing import Shift, Unwritable
 from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Abandon, Change, Origin, Said
-from treadle.sessions.naming import listed
-from treadle.sessions.projection import Projection
-from treadle.sessions.recording import Recorder, Recording
-from treadle.sessions.reversal import Reversal, latest, since
 from treadle.sessions.session import Session, read_meta
-from treadle.sessions.transaction import Overtaken as Overtaken
-from treadle.sessions.transaction import settle, transact
-from treadle.sessions.whole_folders import folder_changes
 from treadle.workspace.folder import Workspace
 from treadle.workspace.versions import FOLDER, OTHER, Tree, Version, digest, folders_above, is_folder, same_content
-from treadle.workspace.writing import Shift, Unwritable
 
 
 class Journal:

@@ -13,46 +13,16 @@ from pathlib import Path
 
 import msgspec
 
-from treadle.changes import skips
+from treadle.journal import skips
+from treadle.journal.writing import Shift
+from treadle.sessions.scans import FolderScan, Scan, Stamp
 from treadle.workspace.folder import MAX_FILE_BYTES
-from treadle.workspace.versions import OTHER, Version, examine, is_folder
-from treadle.workspace.writing import Shift
+from treadle.workspace.versions import OTHER, examine, is_folder
 
 MAX_PATHS = 200_000
 MAX_COPIED_BYTES = 2**30
 
-Stamp = tuple[int, int, int, int, int]
-"""The times of the last change and of the last write, the size, the inode and the mode."""
 _stamp: Callable[[os.stat_result], Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
-
-
-class FolderScan(msgspec.Struct, array_like=True, gc=False):
-    """One folder's entries, in parallel lists, so that an unchanged folder is recognised by two comparisons."""
-
-    names: bytes
-    """Joined with NUL. Bytes, since a name need not be valid text."""
-    stamps: list[Stamp]
-    versions: list[Version | None]
-    """None for what is of no account, such as a cache."""
-    unsure: list[int]
-    """The entries to read again even if their stamps stay the same."""
-    subfolders: list[bytes]
-    size: int = 0
-    """The bytes that are copied."""
-    listed: Stamp | None = None
-    """While the folder itself has this stamp, it has these names."""
-
-    def entries(self) -> dict[str, tuple[Stamp, Version | None]]:
-        names = os.fsdecode(self.names).split("\0")
-        return dict(zip(names, zip(self.stamps, self.versions, strict=True), strict=False))
-
-
-class Scan(msgspec.Struct, array_like=True):
-    folders: dict[bytes, FolderScan] = {}
-    """By the folder's path with a closing slash, or by nothing for the workspace itself."""
-    skipped: dict[bytes, list[int]] = {}
-    """The folders that were not entered, each with figures that tend to change when it does."""
-    overflowed: bool = False
 
 
 @dataclass
@@ -226,16 +196,3 @@ def _in_order(shift: Shift) -> tuple[int, list[str] | int, str]:
 def _and_above(folder: bytes) -> Iterator[bytes]:
     yield b""
     yield from (folder[: at + 1] for at, byte in enumerate(folder) if byte == ord("/"))
-
-
-def decoded(data: bytes) -> Scan | None:
-    try:
-        return msgspec.msgpack.decode(data, type=Scan)
-    except ValueError:
-        return None
-
-
-def copies_named(data: bytes) -> set[str]:
-    """The hashes in a stored scan."""
-    folders = (decoded(data) or Scan()).folders.values()
-    return {version.hash for contents in folders for version in contents.versions if version}

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.driver import TREADLE, contents, treadle, write
 from tests.support.server import Reply, call
-from treadle.sessions.journal import Journal
+from treadle.journal.journal import Journal
 from treadle.sessions.store import SessionStore
 from treadle.workspace.folder import Workspace
 

@@ -12,9 +12,10 @@ import pytest
 
 from tests.support.driver import contents, write
 from tests.support.journal import Window, tree
-from treadle.changes import scan
 from treadle.errors import TreadleError
-from treadle.sessions.journal import Journal
+from treadle.journal import scan
+from treadle.journal.journal import Journal
+from treadle.journal.transaction import delete_session
 from treadle.workspace.folder import MAX_FILE_BYTES
 
 
@@ -71,7 +72,7 @@ def test_a_folder_that_stops_being_skipped_is_not_taken_for_the_commands_work(wi
 
 
 def test_past_the_limits_small_files_come_first_and_the_gap_is_said(window, project, monkeypatch):
-    monkeypatch.setattr("treadle.sessions.recording.MAX_COPIED_BYTES", 100)
+    monkeypatch.setattr("treadle.journal.recording.MAX_COPIED_BYTES", 100)
     monkeypatch.setattr(scan, "MAX_PATHS", 3)
     write(project, {"a": "x" * 99, "b": "y" * 10, "c": "z" * 10, "deep/d": "w"})
     recording = window.command("rm a b c")
@@ -200,7 +201,7 @@ def test_copies_are_shared_private_and_dropped_with_the_last_session_that_needs_
     assert stored(home) == [b"precious", b"untouched"]
     assert {path.stat().st_mode & 0o077 for path in store.folder.rglob("*")} == {0}
     for name, left in zip(names, ([b"precious"], [b"precious"], []), strict=True):
-        store.delete(name)
+        delete_session(store.find(name))
         assert stored(home) == left
 
 
@@ -222,7 +223,7 @@ def test_one_windows_tidying_does_not_take_the_copies_of_anothers_running_comman
         with Window(project, home) as other:
             other.prompt()
             other.apply(other.edit("b", b"other"))
-        other.store.delete(other.session.id)
+        delete_session(other.session.folder)
         (project / "a").unlink()
 
     window.command(command)

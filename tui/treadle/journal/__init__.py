@@ -1,0 +1,1 @@
+"""Applying changes, recording what commands change, and undoing both."""

@@ -83,7 +83,7 @@ def test_a_search_can_be_confined_and_filled(index):
 def test_names_lines_and_prefixes_are_looked_up(index):
     assert [(hit.start_line, hit.end_line) for hit in index.named("Cart")] == [(1, 6)]
     assert names(index.named("cart::TOTAL")) == ["Cart.total"] and index.named("Other.total") == []
-    assert index.at("shop/cart.py", 6).name == "Cart.clear" and index.at("shop/cart.py", 4) is None
+    assert [(hit.name, line) for hit, line in index.pointed_at("shop/cart.py:6 shop/cart.py:4")] == [("Cart.clear", 6)]
     assert names(index.complete("c")) == ["Cart", "Cart.clear"] and names(index.complete("cart.t")) == ["Cart.total"]
 
 

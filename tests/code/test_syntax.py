@@ -1,6 +1,7 @@
 import pytest
 
-from treadle.code.syntax import outline, syntax_error
+from treadle.code.definitions import outline
+from treadle.code.syntax import syntax_error
 
 SOUND = {
     "a.py": "def f(x):\r\n    return '\\d'\r\n",
@@ -69,4 +70,4 @@ def test_deep_nesting_is_survived(path):
     ],
 )
 def test_an_outline_gives_qualified_names_and_lines(path, text, expected):
-    assert ", ".join(f"{each.name} {each.start}-{each.end}" for each in outline(path, text)) == expected
+    assert ", ".join(f"{each.name} {each.start_line}-{each.end_line}" for each in outline(path, text)) == expected

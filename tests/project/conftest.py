@@ -1,7 +1,7 @@
 import pytest
 
 from treadle.config import load_config
-from treadle.project import Project
+from treadle.project.project import Project
 from treadle.tools.door import Door
 from treadle.workspace.folder import Workspace
 

@@ -58,7 +58,9 @@ async def test_only_the_sessions_files_go_in_and_the_rest_stays_staged(project, 
     (project / "sub/link").symlink_to("a")
     (project / "sub/a").chmod(0o755)
     more = FileEdit("new", b"moved\n", b"moved\n", moved_from="old"), FileEdit("link", None, b"a", link=True)
-    said = await opened(project / "sub").commit(ChangeSet((*changes, *more)), "#1 Do it\n\nWhy.\n# treadle: a note")
+    said = await opened(project / "sub").commits.commit(
+        ChangeSet((*changes, *more)), "#1 Do it\n\nWhy.\n# treadle: a note"
+    )
     assert said.startswith("Committed 10 files as ")
     assert "run.log is left out: git ignores it" in said
     assert ".env is left out" in said
@@ -71,7 +73,7 @@ async def test_only_the_sessions_files_go_in_and_the_rest_stays_staged(project, 
 async def test_the_first_commit_can_be_made(project, git, opened):
     write(project, {"staged": "1"})
     git("add", "staged")
-    await opened().commit(change(project, {"a": b"a"}), "Start")
+    await opened().commits.commit(change(project, {"a": b"a"}), "Start")
     assert (git("ls-tree", "--name-only", "HEAD"), git("status", "--short")) == ("a\n", "A  staged\n")
 
 
@@ -84,7 +86,7 @@ async def test_the_users_own_work_in_the_same_file_stays_out(project, git, start
     git("add", "a") if staged else None
     changes = change(project, {"a": (both := mine.replace(b"three", b"session"))})
     write(project, {"a": (disk := both.replace(b"five", b"after"))})
-    assert "stay uncommitted" in await opened().commit(changes, "Do it")
+    assert "stay uncommitted" in await opened().commits.commit(changes, "Do it")
     committed = TEXT.replace(b"three", b"session").decode()
     assert git("show", "HEAD:a") == committed
     assert git("show", ":a") == (committed.replace("one", "before") if staged else committed)
@@ -98,9 +100,9 @@ async def test_work_that_cannot_be_told_apart_is_named_in_the_draft(project, git
     start({"a": TEXT})
     write(project, {"a": TEXT.replace(b"two", b"mine")})
     started, changes = opened(), change(project, {"a": TEXT.replace(b"two", b"mine, amended")})
-    draft = await started.draft_commit(changes, ask)
+    draft = await started.commits.draft(changes, ask)
     assert draft.startswith("Do it\n\n# treadle: a goes in whole")
-    await started.commit(changes, draft)
+    await started.commits.commit(changes, draft)
     assert (git("log", "-1", "--format=%B").strip(), git("status", "--short")) == ("Do it", "")
 
 
@@ -111,10 +113,10 @@ async def test_a_second_commit_takes_up_where_the_first_ended(project, git, star
     for word in (b"first", b"second"):
         write(project, {"a": mine})
         changes = change(project, {"a": mine.replace(b"four", word)})
-        await started.commit(changes, "Do it")
+        await started.commits.commit(changes, "Do it")
         assert git("show", "HEAD:a").encode() == TEXT.replace(b"four", word)
     with pytest.raises(TreadleError, match="left to commit"):
-        await started.commit(changes, "Again")
+        await started.commits.commit(changes, "Again")
 
 
 async def test_a_failing_hook_changes_nothing_and_is_quoted(project, git, start, opened):
@@ -124,7 +126,7 @@ async def test_a_failing_hook_changes_nothing_and_is_quoted(project, git, start,
     hook(project, 'echo "lint: $(git diff --cached --name-only)" >&2; exit 1')
     changes, before = change(project, {"new": b"x"}), git("ls-files", "--stage")
     with pytest.raises(TreadleError, match=r"lint: new$"):
-        await opened().commit(changes, "Do it")
+        await opened().commits.commit(changes, "Do it")
     assert (git("ls-files", "--stage"), git("rev-list", "--count", "HEAD")) == (before, "1\n")
 
 
@@ -132,7 +134,7 @@ async def test_a_failing_hook_changes_nothing_and_is_quoted(project, git, start,
 async def test_stopping_during_a_hook_leaves_the_index_true(project, git, start, opened, name, status):
     start({"a": TEXT})
     hook(project, "touch .git/begun; sleep 60", name)
-    committing = asyncio.create_task(opened().commit(change(project, {"a": b"x"}), "Do it"))
+    committing = asyncio.create_task(opened().commits.commit(change(project, {"a": b"x"}), "Do it"))
     await until((project / ".git/begun").exists)
     committing.cancel()
     await asyncio.wait([committing])
@@ -142,7 +144,7 @@ async def test_stopping_during_a_hook_leaves_the_index_true(project, git, start,
 async def test_what_a_hook_reformats_leaves_the_tree_clean(project, git, start, opened):
     start({"a": TEXT})
     hook(project, "echo formatted >a; git add a")
-    await opened().commit(change(project, {"a": b"x"}), "Do it")
+    await opened().commits.commit(change(project, {"a": b"x"}), "Do it")
     assert (git("show", "HEAD:a"), git("status", "--short")) == ("formatted\n", "")
 
 
@@ -156,10 +158,10 @@ async def test_what_cannot_be_committed_says_why(project, git, start, opened, us
         (project, change(project, {"inner/.git/HEAD": b"", "inner/x": b""}), "m", "not part of this repository"),
     ]:
         with pytest.raises(TreadleError, match=cause):
-            await opened(folder).commit(given, message)
+            await opened(folder).commits.commit(given, message)
     write(project, {".git/MERGE_HEAD": git("rev-parse", "HEAD")})
     with pytest.raises(TreadleError, match="merge is under way"):
-        await opened().commit(changes, "m")
+        await opened().commits.commit(changes, "m")
     assert git("rev-list", "--count", "HEAD") == "1\n"
 
 
@@ -181,7 +183,7 @@ async def test_the_draft_is_asked_for_with_the_style_and_without_secrets(project
     asked = []
     start({"a": TEXT, ".env": "A=hunter1", "key": "-----BEGIN PRIVATE KEY-----\nhunter3\n"})
     changes = change(project, {"a": TEXT + b"six\n" * 5000, ".env": b"A=hunter2", "key": b"none"})
-    assert await opened().draft_commit(changes, ask) == message
+    assert await opened().commits.draft(changes, ask) == message
     assert ("feat: start" in asked[0], "+six" in asked[0], "hunter" in asked[0]) == (True, True, False)
     assert len(asked[0]) < 4500
     assert git("diff", "--cached") == ""

@@ -15,8 +15,8 @@ from treadle.config import Config
 from treadle.engine.connection import open_backend as open_backend
 from treadle.engine.window import window_for
 from treadle.events import Approver, Reviewer
-from treadle.project import Project
 from treadle.project.checks import Checks
+from treadle.project.project import Project
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
 from treadle.shell.jobs import Jobs

@@ -16,7 +16,7 @@ from treadle.agent.saved import SavedSessions
 from treadle.agent.strategies import take_turn, warming
 from treadle.agent.turn import Turn
 from treadle.agent.workbench import Workbench
-from treadle.code.index import Hit
+from treadle.code.ranking import Hit
 from treadle.errors import TreadleError, Unreachable
 from treadle.event_stream import EventStream
 from treadle.events import CallFinished, Enclosures, Event, Finished, Notice, Plan
@@ -212,11 +212,11 @@ class Agent:
         """A commit message for what this session changed."""
         await self.connect()
         changes = await asyncio.to_thread(self.history.changes, True)
-        return await self.project.draft_commit(changes, lambda prompt: self.dialogue.ask(prompt, _COMMIT_TOKENS))
+        return await self.project.commits.draft(changes, lambda prompt: self.dialogue.ask(prompt, _COMMIT_TOKENS))
 
     async def commit(self, message: str) -> str:
         """Commit the files that this session changed, and say what was done."""
-        return await self.project.commit(await asyncio.to_thread(self.history.changes, True), message)
+        return await self.project.commits.commit(await asyncio.to_thread(self.history.changes, True), message)
 
     def _adopt(self, session: Session) -> None:
         journal = Journal(session, self.workspace, self.config.api_key)

@@ -14,7 +14,7 @@ from treadle.agent.runaway import guarded
 from treadle.errors import ContextOverflow
 from treadle.events import Notice
 from treadle.messages import Chunk, Finish, Message, Request, Text, ToolSpec
-from treadle.project import Project
+from treadle.project.project import Project
 from treadle.protocols.base import Exchange, Piece
 from treadle.sessions.entries import Compaction, Entry, Said, Switch
 from treadle.sessions.session import Session

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from treadle.code.index import Index
-from treadle.project import Project
 from treadle.project.checks import Checks
+from treadle.project.project import Project
 from treadle.shell.jobs import Jobs
 from treadle.tools.base import Result, Scope, Tool
 from treadle.tools.door import Door

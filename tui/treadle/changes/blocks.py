@@ -20,11 +20,6 @@ def has_blocks(text: str) -> bool:
     return any(map(SEARCH.fullmatch, split_lines(text)))
 
 
-def is_blocks(text: str) -> bool:
-    """Whether `text` begins as a block does, which a document about blocks would not."""
-    return bool(SEARCH.fullmatch(text.lstrip().partition("\n")[0]))
-
-
 def parse_blocks(diff: str, text: str) -> list[Edit]:
     """The edits that `diff` asks of the file `text`. Words and fences between blocks are passed over."""
     edits: list[Edit] = []

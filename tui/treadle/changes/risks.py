@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from treadle.changes.edit import FileEdit
+from treadle.code.definitions import outline
 from treadle.code.languages import language_of
-from treadle.code.syntax import outline, syntax_error
+from treadle.code.syntax import syntax_error
 
 _SHORT_FILE = 10
 # The parsers hold the interpreter's lock, so on a larger file even a thread would stall the keyboard.

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from treadle.changes.patch import patch
+    from treadle.changes.git_diff import git_diff
 
     with history_from(arguments, only_looking=True) as history:
         changes = history.changes(arguments.session)
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("treadle: The session has no changes in force.", file=sys.stderr)
     for edit in changes:
         if sys.stdout.isatty():
-            print(printable(patch(edit).decode(errors="replace")), end="")
+            print(printable(git_diff(edit).decode(errors="replace")), end="")
         else:
-            sys.stdout.buffer.write(patch(edit))
+            sys.stdout.buffer.write(git_diff(edit))
     return 0

@@ -14,8 +14,6 @@ from treadle.workspace.text import split_lines
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-__all__ = ["Definition", "definitions", "imports", "parts"]
-
 BLOCK_LINES = 40
 MAX_FRAGMENT_CHARACTERS = 30_000
 
@@ -35,6 +33,11 @@ def definitions(path: str, text: str) -> list[Definition]:
     if framed is None:
         return TreeReader(language, root, text).definitions()
     return list(_unframed(TreeReader(language, *framed).definitions(), len(split_lines(text))))
+
+
+def outline(path: str, text: str) -> list[Definition]:
+    """The definitions in code, or the headings in a document. A data file's keys are left out."""
+    return [each for each in definitions(path, text) if each.kind != "key"]
 
 
 def imports(path: str, text: str) -> list[tuple[int, int]]:

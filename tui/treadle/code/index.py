@@ -15,14 +15,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from treadle.code import indexing, ranking
-from treadle.code.places import PathFinder, is_test, places
+from treadle.code.places import PathFinder, places
 from treadle.code.ranking import COLUMNS, Hit
 from treadle.disk import private_folder
 from treadle.errors import Refusal
 from treadle.workspace.buffers import Buffers
 from treadle.workspace.folder import Workspace
-
-__all__ = ["Hit", "Index"]
 
 MAX_FILES = 200_000
 MAX_HITS = 100_000
@@ -50,8 +48,6 @@ class Index:
         self._closed = False
         self._refreshed: float | None = None
 
-    is_test = staticmethod(is_test)
-
     def refresh(self) -> None:
         """Reads the files that have changed since last time."""
         self._using(self._refresh)
@@ -78,15 +74,6 @@ class Index:
         hits = [Hit(*row) for row in self._rows(query, name.rpartition(".")[2])]
         exact = [hit for hit in hits if f".{hit.name}".endswith(f".{name}")]
         return exact or [hit for hit in hits if f".{hit.name}".lower().endswith(f".{name}".lower())]
-
-    def at(self, path: str, line: int) -> Hit | None:
-        """The part of a file that holds this line."""
-
-        def found(connection: sqlite3.Connection) -> Hit | None:
-            self._refresh(connection, [path])
-            return ranking.at(connection, path, line)
-
-        return self._using(found)
 
     def pointed_at(self, output: str) -> list[tuple[Hit, int]]:
         """The parts that a traceback or compiler errors point at, each with the line, the innermost first."""

@@ -5,10 +5,7 @@ import warnings
 
 from treadle.code.grammars import MAX_PARSED_CHARACTERS, parse, source
 from treadle.code.languages import language_of, suffix
-from treadle.code.outline import Symbol, outline
 from treadle.messages import wellformed
-
-__all__ = ["Symbol", "outline", "syntax_error"]
 
 MAX_YAML_DEPTH = 200
 

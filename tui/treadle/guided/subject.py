@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from treadle.code.index import Hit, Index
+from treadle.code.index import Index
 from treadle.code.languages import language_of
+from treadle.code.places import is_test
+from treadle.code.ranking import Hit
 from treadle.errors import Refusal
 from treadle.guided.excerpts import Place, is_small, open_excerpt
 from treadle.tools.door import Closed, Door
@@ -100,7 +102,7 @@ def _definitions(
     names = {found[0]: found for found in _NAME.finditer(words)}
     for name, found in islice(names.items(), MAX_WORDS):
         hits = [hit for hit in index.named(name) if not files or hit.path in files]
-        hits = [hit for hit in hits if not index.is_test(hit.path)] or hits
+        hits = [hit for hit in hits if not is_test(hit.path)] or hits
         hits = [hit for hit in hits if not names.keys().isdisjoint(hit.name.split(".")[:-1])] or hits
         # A plain word may be there by chance, unless its file is named too or it is what the whole prompt is about.
         as_code = _SPELT_AS_CODE.fullmatch(name) or words[found.end() : found.end() + 1] in ("(", "`")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from treadle import counting
 from treadle.workspace.versions import Version
 
 _MOST_NAMES = 12
@@ -12,5 +13,4 @@ def letter(before: Version | None, after: Version | None) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+    return counting.listed(names, _MOST_NAMES)

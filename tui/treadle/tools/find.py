@@ -3,7 +3,9 @@
 import asyncio
 from typing import Any
 
-from treadle.code.index import Hit, Index
+from treadle.code.index import Index
+from treadle.code.ranking import Hit
+from treadle.counting import counted
 from treadle.errors import Refusal
 from treadle.tools.base import Result, Scope, Tool, spec
 from treadle.workspace.text import split_lines
@@ -42,7 +44,7 @@ def _found(index: Index, query: str, scope: Scope) -> Result:
         rows.append(row)
     if not rows:
         return Result("Nothing matches. Try words that the code itself would use, or search_files.", "no definitions")
-    return Result("\n".join(rows) + best, f"{len(rows)} definition{'s' * (len(rows) != 1)}")
+    return Result("\n".join(rows) + best, counted(len(rows), "definition"))
 
 
 def _described(hit: Hit) -> str:

@@ -8,7 +8,8 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
-from treadle.code.syntax import outline
+from treadle.code.definitions import outline
+from treadle.counting import counted
 from treadle.errors import Refusal
 from treadle.tools.base import Result, Scope, Tool, spec
 from treadle.tools.door import Closed, Door
@@ -122,12 +123,8 @@ def fitting(lines: list[str], budget: int) -> list[str]:
     return lines[: next((count for count, size in enumerate(sizes) if size > budget), len(lines))]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
-
-
 def _outline(path: str, text: str, budget: int) -> str:
-    rows = [f"{symbol.start}-{symbol.end} {symbol.name}\n" for symbol in outline(path, text)]
+    rows = [f"{each.start_line}-{each.end_line} {each.name}\n" for each in outline(path, text)]
     kept = fitting(rows, budget)
     return "".join(["The file is long. Its outline:\n", *kept, "…\n" * (len(kept) < len(rows)), "\n"]) if kept else ""
 

@@ -7,10 +7,11 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from treadle.counting import counted
 from treadle.errors import Refusal
 from treadle.tools.base import Result, Scope, Tool, spec
 from treadle.tools.door import Door
-from treadle.tools.read import GLOB_NAMES, Area, counted, glob_in
+from treadle.tools.read import GLOB_NAMES, Area, glob_in
 from treadle.workspace.folder import MAX_FILE_BYTES, Workspace
 from treadle.workspace.secrets import is_secret
 

@@ -11,7 +11,7 @@ _CONTEXT = 3
 _ESCAPES = {ord('"'): b'\\"', ord("\\"): b"\\\\"} | {code: b"\\%03o" % code for code in range(0x20)}
 
 
-def patch(edit: FileEdit) -> bytes:
+def git_diff(edit: FileEdit) -> bytes:
     """The file's own bytes, whatever its encoding and line ends."""
     old, new = edit.old or b"", edit.new
     source, target = _quoted("a/", edit.source), _quoted("b/", edit.path)

@@ -1,0 +1,117 @@
+"""What a project brings to a conversation: its instructions, skills and commands, attached files, and git."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
+
+from treadle.config import Config
+from treadle.events import Notice
+from treadle.messages import Message, Picture
+from treadle.project import attachments, instructions, recipes, starter
+from treadle.project.agent_files import AgentFiles
+from treadle.project.attachments import Attachment
+from treadle.project.commits import Commits
+from treadle.tools.base import Tool
+from treadle.tools.door import Door
+from treadle.tools.skills import SKILL_TOOL_NAME, skill_tool
+from treadle.workspace.mentions import MAX_SEARCHED_FILES, mentions
+from treadle.workspace.repository import branch
+
+_NAME = re.compile(r"[\w:-]+")
+_COMMAND = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
+_LISTING_SECONDS = 5
+
+
+class Project:
+    """Each call reads the files as they are now. Budgets are in characters."""
+
+    def __init__(self, config: Config, door: Door) -> None:
+        self.config = config
+        self.door = door
+        self._reader = AgentFiles(door, {})
+        self.commits = Commits(door, config.command_timeout)
+        self._listing: tuple[float, list[str]] = (float("-inf"), [])
+
+    def instructions(self, budget: int) -> tuple[str, list[Notice]]:
+        """The text for the system prompt, and all that is wrong with any of the project's files read so far."""
+        text = instructions.joined(
+            self._reader, instructions.standing(self._reader, self.config.folders.config), budget
+        )
+        return text, list(self._reader.problems.values())
+
+    @property
+    def instruction_files(self) -> list[str]:
+        # With a reader of its own, so that looking does not clear what `instructions` has found wrong.
+        reader = AgentFiles(self.door, {})
+        return [reader.shown(file.path) for file in instructions.standing(reader, self.config.folders.config)]
+
+    def nested_instructions(self, paths: Iterable[str], history: Sequence[Message], budget: int = 4000) -> str:
+        """Those of the folders that hold `paths`, unless `history` has them. They belong at the conversation's end."""
+        return instructions.joined(self._reader, instructions.nested(self._reader, paths, history), budget)
+
+    def skills_prompt(self, budget: int = 4000) -> str:
+        if not (found := self._skills()):
+            return ""
+        lead = f"Skills. When one fits the task, first call {SKILL_TOOL_NAME} with its name:"
+        return f"{lead}\n{recipes.catalogue(found, budget)}"
+
+    def skill_tool(self) -> Tool:
+        return skill_tool(lambda: {name: (skill.path, skill.body) for name, skill in self._skills().items()})
+
+    def commands(self) -> dict[str, str]:
+        """Each `/NAME` that `expand` knows, with its description. A skill can be called for by name too."""
+        return {"init": starter.DESCRIPTION} | {
+            name: each.description for name, each in sorted(self._recipes().items())
+        }
+
+    def expand(self, prompt: str) -> str:
+        """The text that `/NAME ARGUMENTS` stands for. Any other prompt comes back as it is."""
+        if not (command := _COMMAND.fullmatch(prompt)):
+            return prompt
+        name, arguments = command[1].lower(), command[2].strip()
+        if recipe := self._recipes().get(name):
+            return recipe.filled(arguments)
+        return starter.init_prompt(self.door.workspace, arguments) if name == "init" else prompt
+
+    def unknown_command(self, prompt: str) -> list[Notice]:
+        """A warning if `prompt` looks like a `/NAME` that `expand` does not know, as after a typing slip."""
+        command = _COMMAND.fullmatch(prompt)
+        if not command or not _NAME.fullmatch(command[1]) or os.path.lexists(f"/{command[1]}"):
+            return []
+        text = f"/{command[1]} is none of this project's commands or skills, so it went to the model as it is."
+        return [] if command[1].lower() in self.commands() else [Notice(text, "warning")]
+
+    def attachments(self, prompt: str, budget: int = 90_000) -> list[Attachment]:
+        """What a draft would send. Nothing counts as seen, and the list of files may be a few seconds old."""
+        named = mentions(self.door.workspace, prompt, self._recent_files)
+        return attachments.chosen(self.door, named, named, budget)[: attachments.MOST_ATTACHMENTS]
+
+    def attach(
+        self, prompt: str, budget: int, typed: str = "", refused: Collection[str] = ()
+    ) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
+        """What `prompt` names, for the model, and what kept any of it out, for the user.
+
+        `typed` is the prompt before `expand`: only there does `@` send a secret unasked. Raises `Closed` for a file
+        that needs the user's word. Call again once it is permitted at the door, or is in `refused`.
+        """
+        named = mentions(self.door.workspace, prompt)
+        own = named if typed == prompt else mentions(self.door.workspace, typed)
+        self.door.permitted |= attachments.consented(own)
+        return attachments.attach(self.door, attachments.chosen(self.door, named, own, budget), budget, refused)
+
+    def branch(self) -> str:
+        return branch(self.door.workspace.root)
+
+    def _skills(self) -> dict[str, recipes.Recipe]:
+        return {name: skill for name, skill in recipes.skills(self._reader).items() if skill.for_model}
+
+    def _recipes(self) -> dict[str, recipes.Recipe]:
+        return recipes.skills(self._reader) | recipes.commands(self._reader)
+
+    def _recent_files(self) -> list[str]:
+        if time.monotonic() - self._listing[0] > _LISTING_SECONDS:
+            files = list(islice(self.door.workspace.files(), MAX_SEARCHED_FILES))
+            self._listing = time.monotonic(), files
+        return self._listing[1]

@@ -21,6 +21,7 @@ from treadle.ui.main import MainScreen
 from treadle.ui.plain import ControlFilter
 from treadle.ui.prompt.box import Prompt
 from treadle.ui.terminal import ClosableDriver, copy_with_pbcopy
+from treadle.ui.theme import Palette
 
 if TYPE_CHECKING:
     from treadle.agent.agent import Session
@@ -43,10 +44,13 @@ class TreadleApp(App[None]):
     def __init__(self, config: Config, root: Path, session: "Session | None" = None) -> None:
         super().__init__(driver_class=ClosableDriver)
         self.animation_level = "none"
-        self._guard = ControlFilter()
+        self._control_filter = ControlFilter()
         self._colourless = NoColor()
         self._chosen_keys = keys.keymap(config.keys, key_groups()) if config.keys else {}
-        self.main = MainScreen(config, root, session, Look(self, config))
+        self.main = MainScreen(config, root, session, Look(self, config, on_change=self._restyle))
+
+    def _restyle(self, palette: Palette) -> None:
+        self.main.panes.restyle(palette)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -56,7 +60,9 @@ class TreadleApp(App[None]):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         # Under NO_COLOR Textual's own filter still sends shades of grey.
-        return [self._guard, self._colourless] if self.no_color else [self._guard, *super().get_line_filters()]
+        if self.no_color:
+            return [self._control_filter, self._colourless]
+        return [self._control_filter, *super().get_line_filters()]
 
     def on_mount(self) -> None:
         if self._chosen_keys:
@@ -77,10 +83,11 @@ class TreadleApp(App[None]):
         self.run_worker(copy_with_pbcopy(text))
 
     def exit(self, result: None = None, return_code: int = 0, message: RenderableType | None = None) -> None:
-        kept = (
-            self.main.conversation and self.main.panes.review.is_attached and self.main.panes.review.save_unfinished()
-        )
-        super().exit(result, return_code, message or (Text(printable(kept)) if kept else None))
+        if self.main.conversation and self.main.panes.review.is_attached:
+            where_kept = self.main.panes.review.save_unfinished()
+            if where_kept and not message:
+                message = Text(printable(where_kept))
+        super().exit(result, return_code, message)
 
     def action_help(self) -> None:
         from treadle.ui.screens.help import Help

@@ -12,10 +12,10 @@ from treadle.ui.theme import BUNDLED, DEFAULT, Palette, load_theme
 
 
 class Look:
-    def __init__(self, app: App[None], config: Config) -> None:
+    def __init__(self, app: App[None], config: Config, on_change: Callable[[Palette], None]) -> None:
         self.app = app
         self.config = config
-        self.on_change: Callable[[Palette], None] = lambda palette: None
+        self.on_change = on_change
         self.problem = ""
         """Why the theme that was asked for is not in use."""
         try:

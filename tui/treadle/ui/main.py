@@ -1,4 +1,9 @@
-"""The main screen: its keys, and who has the focus."""
+"""The main screen: how it starts, its keys, and who has the focus.
+
+It starts in three steps, so that the user can type at once. The first paint shows only the `Frame`, with the prompt.
+`_load` then imports and mounts the `Panes`, and last builds the `Conversation`, which holds the agent. A prompt or a
+command that is sent before that waits in `_ready`.
+"""
 
 import asyncio
 import gc
@@ -34,6 +39,7 @@ if TYPE_CHECKING:
 _SECOND_PRESS_SECONDS = 2.0
 _LATE_TAB_SECONDS = 1.0
 _WIDE, _TALL = 100, 30
+_NEVER = float("-inf")
 
 
 class MainScreen(Screen[None]):
@@ -65,8 +71,10 @@ class MainScreen(Screen[None]):
     def __init__(self, config: Config, root: Path, session: "Session | None", look: Look) -> None:
         super().__init__()
         self._compositor = SparingCompositor()
-        self.config, self.root, self.look = config, root, look
-        self.frame = frame.Frame(root)
+        self.config = config
+        self.root = root
+        self.look = look
+        self.frame = frame.Frame(root, self._take_back)
         self.prompt = self.frame.prompt
         self.conversation: Conversation | None = None
         self.saved_session = ""
@@ -77,7 +85,7 @@ class MainScreen(Screen[None]):
         self._history = PromptHistory(config.folders.data)
         self._loaded = asyncio.Event()
         self._in_order = asyncio.Lock()
-        self._interrupted_at = self._offered_at = float("-inf")
+        self._interrupted_at = self._offered_at = _NEVER
 
     @property
     def commands(self) -> Mapping[str, str]:
@@ -95,11 +103,13 @@ class MainScreen(Screen[None]):
 
     async def on_unmount(self) -> None:
         self.app.workers.cancel_all()
-        waiting = self.conversation.waiting if self.conversation else []
-        if self.conversation and self.conversation.commit_message:
-            waiting.append(f"/commit {self.conversation.commit_message}")
+        waiting = []
+        if self.conversation:
+            waiting = self.conversation.waiting
+            if self.conversation.commit_message:
+                waiting.append(f"/commit {self.conversation.commit_message}")
         # What was typed and never sent goes in too, so that quitting does not lose it.
-        self._history.add(*waiting, *self.prompt.recall.finish(self.prompt.draft))
+        self._history.add(*waiting, *self.prompt.recall.finish(self.prompt.full_text))
         if self.conversation:
             self.saved_session = await self.conversation.close()
 
@@ -113,9 +123,7 @@ class MainScreen(Screen[None]):
             gc.enable()
         self.prompt.recall.earlier[:0] = self._history.read()
         module = await asyncio.to_thread(import_module, "treadle.ui.panes")
-        self.panes = module.Panes(self.frame, self.look.palette, self.config.folders.data)
-        self.panes.review.to_prompt = self._type_in_prompt
-        self.look.on_change = self.panes.restyle
+        self.panes = module.Panes(self.frame, self.look.palette, self.config.folders.data, self._type_in_prompt)
         await self.panes.mount(self)
         if not self._session:
             self.panes.transcript.greet(Folder=[(self.frame.folder, "")])
@@ -129,8 +137,8 @@ class MainScreen(Screen[None]):
         if self.look.problem:
             self.conversation.say(self.look.problem, "warning")
         self.look.watch()
-        self.conversation.readiness.start()
-        self.conversation.drafting.changed()
+        self.conversation.prepare_model()
+        self.conversation.read_ahead.start()
         self.refresh_bindings()
         self._loaded.set()
         # The first prompt needs this, and would otherwise wait for it.
@@ -151,7 +159,7 @@ class MainScreen(Screen[None]):
 
     def on_text_area_changed(self) -> None:
         if self.conversation:
-            self.conversation.drafting.changed()
+            self.conversation.read_ahead.start()
 
     def on_key(self, event: events.Key) -> None:
         """A letter that means nothing in the log is the start of a prompt."""
@@ -189,15 +197,20 @@ class MainScreen(Screen[None]):
             return self.panes.review.waiting and self.focused is not self.panes.review.view
         stops = self.conversation.busy and not self.conversation.changes.in_front
         away = self.focused is not self.prompt or self.has_class("changes")
-        return {"stop": stops or away, "back": away and not stops}.get(action, True)
+        if action == "stop":
+            return stops or away
+        if action == "back":
+            return away and not stops
+        return True
 
     def action_review(self) -> None:
         self.set_focus(self.panes.review.view)
 
     def action_next_pane(self) -> None:
         """Someone who reached for the key to go to the review, just as it took the focus, should end up there."""
-        late, self._offered_at = time.monotonic() - self._offered_at < _LATE_TAB_SECONDS, float("-inf")
-        if not (late and self.panes.review.waiting):
+        just_offered = time.monotonic() - self._offered_at < _LATE_TAB_SECONDS
+        self._offered_at = _NEVER
+        if not (just_offered and self.panes.review.waiting):
             self.focus_next()
 
     def action_stop(self) -> None:
@@ -214,16 +227,20 @@ class MainScreen(Screen[None]):
         self.action_stop()
 
     def action_interrupt(self) -> None:
-        now, busy = time.monotonic(), self.conversation and self.conversation.busy
-        again, self._interrupted_at = now - self._interrupted_at < _SECOND_PRESS_SECONDS, float("-inf")
-        if selected := self.get_selected_text() or self.prompt.selected_text:
+        now = time.monotonic()
+        busy = self.conversation and self.conversation.busy
+        again = now - self._interrupted_at < _SECOND_PRESS_SECONDS
+        self._interrupted_at = _NEVER
+        selected = self.get_selected_text() or self.prompt.selected_text
+        if selected:
             self.app.copy_to_clipboard(selected)
             self.clear_selection()
             self.prompt.move_cursor(self.prompt.cursor_location)
         elif self.prompt.text:
             self.prompt.empty()
             # During a turn, the next press means stop.
-            self._interrupted_at = self._interrupted_at if busy else now
+            if not busy:
+                self._interrupted_at = now
         elif again:
             self.app.exit()
         else:
@@ -237,7 +254,10 @@ class MainScreen(Screen[None]):
             self.app.exit()
 
     def action_page(self, by: int) -> None:
-        (self.panes.transcript.scroll_page_up if by < 0 else self.panes.transcript.scroll_page_down)()
+        if by < 0:
+            self.panes.transcript.scroll_page_up()
+        else:
+            self.panes.transcript.scroll_page_down()
 
     def action_changes(self) -> None:
         if self.conversation and self.has_class("changes"):
@@ -265,13 +285,20 @@ class MainScreen(Screen[None]):
         assert self.conversation
         return self.conversation
 
+    def _take_back(self) -> str | None:
+        if not self.conversation:
+            return None
+        return self.conversation.take_back()
+
     def _type_in_prompt(self, text: str) -> None:
+        """Leave full screen, focus the prompt at once, and type `text` into it."""
         self.remove_class("full")
         self.set_focus(self.prompt)
         if text:
             self.prompt.type(text)
 
     def _offer_review(self) -> None:
+        """Give a waiting review the focus, unless the user is typing."""
         if self.panes.review.waiting and not self.prompt.text and self.focused in (self.prompt, None):
             if self.prompt.in_use:
                 self.set_timer(REACTION_SECONDS, self._offer_review)

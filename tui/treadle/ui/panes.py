@@ -1,6 +1,6 @@
 """The main screen's widgets, and how they sit together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from textual.containers import Vertical
@@ -22,7 +22,7 @@ from treadle.ui.theme import Palette
 _MOST_WAITING = 3
 
 
-class Talk(Vertical):
+class LogColumn(Vertical):
     """The log and the plan. The review is docked beside them in a wide terminal, and under them in a narrow one.
 
     The screen is `narrow` or `wide`, and `short` or `tall`. It has the class `changes` while the user has the Changes
@@ -44,8 +44,8 @@ class Talk(Vertical):
     #panes > ReviewPane.pane.brief { dock: bottom; width: 100%; max-height: 70%; }
     .narrow #log { border: none; border-left: blank; padding: 0; }
     .narrow #log:focus-within { border-left: outer $primary; }
-    .narrow Talk PlanPane { max-height: 2; border-bottom: none; border-left: blank; border-right: blank; }
-    .full Talk { display: none; }
+    .narrow LogColumn PlanPane { max-height: 2; border-bottom: none; border-left: blank; border-right: blank; }
+    .full LogColumn { display: none; }
     MainScreen.full #panes > ReviewPane.pane { display: block; width: 100%; height: 100%; max-height: 100%; }
     .short Prompt.slim { border: none; padding: 0 2; background: $surface; }
     #queued { display: none; height: auto; padding: 0 2; text-wrap: nowrap; text-overflow: ellipsis; }
@@ -53,59 +53,70 @@ class Talk(Vertical):
 
 
 class Panes:
-    def __init__(self, frame: Frame, palette: Palette, data_folder: Path) -> None:
+    def __init__(self, frame: Frame, palette: Palette, data_folder: Path, to_prompt: Callable[[str], None]) -> None:
         self.frame = frame
         self.prompt = frame.prompt
         self.transcript = Transcript(palette)
         self.plan = PlanPane(classes="pane")
-        self.review = ReviewPane(palette, data_folder)
+        self.review = ReviewPane(palette, data_folder, to_prompt)
         self.queued = Static(id="queued")
         self.completions = Completions(COMMANDS)
         self.status = Status()
         self.activity = ActivityLine(self.prompt, self.status.redraw)
         log = Vertical(self.transcript, id="log", classes="pane")
         log.border_title = "Conversation"
-        self._talk = Talk(log, self.plan)
+        self._log_column = LogColumn(log, self.plan)
 
     async def mount(self, screen: Screen[None]) -> None:
         with screen.app.batch_update():
             mounting = (
-                self.frame.middle.mount(self._talk, self.review, self.completions),
+                self.frame.middle.mount(self._log_column, self.review, self.completions),
                 screen.mount(self.queued, before=self.prompt),
                 self.frame.foot.mount(Hints(), self.status),
             )
             for each in mounting:
                 await each
-        self.prompt.completions = self.completions
-        self.prompt.offer_completions()
+        self.prompt.complete_with(self.completions)
 
     def set_asking(self, asking: bool) -> None:
         """Whether a proposal waits for the user's answer."""
         self.transcript.call_waiting(asking)
-        self.activity.hold("Waiting for your answer" * asking)
+        self.activity.hold("Waiting for your answer" if asking else "")
         self.prompt.set_class(asking and not self.review.has_class("brief"), "slim")
         self.status.make_room(asking and self.prompt.screen.has_class("narrow"))
 
     def set_queued(self, prompts: Sequence[str]) -> None:
-        lines = [
-            plain("waiting: ", "$accent") + plain(" ".join(prompt[:300].split())) for prompt in prompts[-_MOST_WAITING:]
-        ]
-        if prompts or self.queued.display:
-            self.queued.display = bool(prompts)
-            self.queued.update(Content("\n").join(lines))
+        if not prompts and not self.queued.display:
+            return
+        lines = []
+        for prompt in prompts[-_MOST_WAITING:]:
+            one_line = " ".join(prompt[:300].split())
+            lines.append(plain("waiting: ", "$accent") + plain(one_line))
+        self.queued.display = bool(prompts)
+        self.queued.update(Content("\n").join(lines))
 
     def set_attached(self, attached: Sequence[tuple[str, int]]) -> None:
-        """Each name with its cost in tokens, in the bottom edge of the prompt. What does not fit is counted."""
+        """Show each name with its cost in tokens in the bottom edge of the prompt. What does not fit is counted."""
+        if not attached:
+            self.prompt.border_subtitle = None
+            return
         room = self.prompt.size.width - 4
-        labels = [plain(name, "$foreground") + f" {short_count(tokens)}" for name, tokens in attached]
-        for shown in range(len(labels), -1, -1):
-            rest = attached[shown:]
-            more = Content(f"{len(rest)} {'more' if shown else 'attached'} {short_count(sum(n for _, n in rest))}")
-            line = Content(" · ").join([*labels[:shown], *[more] * bool(rest)]) + " tokens"
+        for named in range(len(attached), -1, -1):
+            line = _attachments_line(attached[:named], attached[named:])
             if line.cell_length <= room:
                 break
-        self.prompt.border_subtitle = line if attached else None
+        self.prompt.border_subtitle = line
 
     def restyle(self, palette: Palette) -> None:
         self.transcript.restyle(palette)
         self.review.restyle(palette)
+
+
+def _attachments_line(named: Sequence[tuple[str, int]], rest: Sequence[tuple[str, int]]) -> Content:
+    """For example: `a.py 300 · 2 more 1.2k tokens`."""
+    parts = [plain(name, "$foreground") + f" {short_count(tokens)}" for name, tokens in named]
+    if rest:
+        word = "more" if named else "attached"
+        total = sum(tokens for _, tokens in rest)
+        parts.append(Content(f"{len(rest)} {word} {short_count(total)}"))
+    return Content(" · ").join(parts) + " tokens"

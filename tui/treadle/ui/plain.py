@@ -12,11 +12,16 @@ from treadle.printable import printable
 
 def plain(text: str, style: str = "") -> Content:
     """Textual reads a bare `str` as markup, so all text that treadle did not write goes through here."""
-    return Content.styled(printable(text), style) if style else Content(printable(text))
+    if style:
+        return Content.styled(printable(text), style)
+    return Content(printable(text))
 
 
 def from_home(folder: Path) -> str:
-    return f"~/{folder.relative_to(Path.home())}" if Path.home() in folder.parents else str(folder)
+    """The folder as it is shown: `~/shop` for one inside the user's home."""
+    if Path.home() in folder.parents:
+        return f"~/{folder.relative_to(Path.home())}"
+    return str(folder)
 
 
 class ControlFilter(LineFilter):

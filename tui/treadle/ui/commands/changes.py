@@ -46,7 +46,7 @@ async def rewind(conversation: Conversation, _: str) -> None:
             conversation.panes.prompt.put_back(prompts[position])
         conversation.changes.refresh()
         conversation.say(done)
-    conversation.readiness.start()
+    conversation.prepare_model()
 
 
 async def commit(conversation: Conversation, message: str) -> None:
@@ -81,7 +81,7 @@ async def _commit(conversation: Conversation, message: str) -> None:
         conversation.say(
             str(error) + "\n/commit brings your message back." * bool(conversation.commit_message), "error"
         )
-    conversation.surroundings.look_around()
+    conversation.look_around()
 
 
 async def _travel(conversation: Conversation, doing: str, step: Callable[[str], str], path: str) -> None:

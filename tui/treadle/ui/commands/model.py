@@ -18,14 +18,14 @@ async def model(conversation: Conversation, name: str) -> None:
         if not current:
             await agent.models()
     except NoServer:
-        conversation.readiness.start()
+        conversation.prepare_model()
         return
     picker = ModelPicker(agent.config, None, current.name if current else None)
     if chosen := name or await conversation.ask(picker):
         await agent.switch_model(chosen)
         now = agent.overview()
         conversation.say(f"Using {now.model.name if now.model else chosen}, with a window of {now.window:,} tokens.")
-        conversation.readiness.start()
+        conversation.prepare_model()
 
 
 async def plan(conversation: Conversation, state: str) -> None:
@@ -35,14 +35,14 @@ async def plan(conversation: Conversation, state: str) -> None:
     conversation.say(
         "Plan mode: the model can read but not change anything. /plan ends it." if on else "Plan mode is off."
     )
-    conversation.readiness.start()
+    conversation.prepare_model()
 
 
 async def think(conversation: Conversation, level: str) -> None:
     conversation.require_idle()
     if chosen := await choose(conversation, "Thinking", level, get_args(Think), conversation.agent.overview().think):
         conversation.agent.set_think(chosen)
-        conversation.readiness.start()
+        conversation.prepare_model()
 
 
 async def protocol(conversation: Conversation, name: str) -> None:
@@ -51,4 +51,4 @@ async def protocol(conversation: Conversation, name: str) -> None:
     if chosen := await choose(conversation, "Protocol", name, get_args(ProtocolName), agent.overview().protocol):
         agent.set_protocol(chosen)
         conversation.say(f"The protocol is {agent.overview().protocol_in_use or chosen}.")
-        conversation.readiness.start()
+        conversation.prepare_model()

@@ -17,16 +17,16 @@ async def sessions(conversation: Conversation, _: str) -> None:
     if name and name != before.session:
         with conversation.errand("Opening the session", stoppable=False):
             await conversation.open_session(await asyncio.to_thread(agent.sessions.open, name))
-        conversation.readiness.start()
+        conversation.prepare_model()
     elif before.saved and not agent.overview().saved:
         await new(conversation, "")
-    conversation.surroundings.describe()
+    conversation.describe()
 
 
 async def new(conversation: Conversation, _: str) -> None:
     with conversation.errand("", stoppable=False):
         await conversation.open_session(conversation.agent.sessions.new())
-    conversation.readiness.start()
+    conversation.prepare_model()
 
 
 async def compact(conversation: Conversation, focus: str) -> None:

@@ -19,7 +19,7 @@ async def approve(conversation: Conversation, level: str) -> None:
     level = one_of(level, list(_LEVELS)) if level else "edits" if agent.overview().approve == "none" else "none"
     await agent.set_approve(level)
     conversation.say(_LEVELS[level])
-    conversation.surroundings.describe()
+    conversation.describe()
 
 
 async def check(conversation: Conversation, command: str) -> None:
@@ -28,14 +28,14 @@ async def check(conversation: Conversation, command: str) -> None:
         explanation = (
             "It tests each change before you approve it, and is kept for this project. Leave it empty for none."
         )
-        offer = checks.command or conversation.surroundings.suggested_check
+        offer = checks.command or conversation.suggested_check
         answer = await conversation.ask(Ask("Check command", offer, explanation))
         if answer is None:
             return
         command = answer
     await asyncio.to_thread(checks.accept, command)
     conversation.say(f"Changes are checked with `{command}`." if command else "Changes are not checked.")
-    conversation.surroundings.describe()
+    conversation.describe()
 
 
 async def jobs(conversation: Conversation, _: str) -> None:
@@ -47,4 +47,4 @@ async def jobs(conversation: Conversation, _: str) -> None:
     if job and job.running and await conversation.ask(Confirm("Stop this job?", job.command)):
         await conversation.agent.jobs.stop(job.id)
         conversation.say(f"Stopped job {job.id}.")
-    conversation.surroundings.describe()
+    conversation.describe()

@@ -28,7 +28,7 @@ _STEERING = "Type to steer: the model reads it at its next step"
 _TYPING_SECONDS = 1.0
 _LONGEST_TOKEN = 300
 _TOKEN = re.compile(r'(?:^|(?<=\s))@(?:"[^"]*|[^\s@"]*)$|^/[\w:.-]*$')
-# The main screen has its own uses for the usual keys of the first two.
+# Actions of Textual's text area whose usual keys the prompt or the main screen binds to something else.
 _REPLACED = ("copy", "undo", "cursor_up", "cursor_down", "cursor_page_up", "cursor_page_down")
 
 
@@ -66,13 +66,13 @@ class Prompt(TextArea, inherit_bindings=False):
 
         texts: list[str]
 
-    def __init__(self) -> None:
+    def __init__(self, take_back: Callable[[], str | None]) -> None:
+        """`take_back` withdraws and returns the latest prompt that still waits to reach the model."""
         super().__init__(placeholder=_INVITATION, highlight_cursor_line=False)
         self.cursor_blink = False
         self.recall = Recall()
         self.completions: Completions | None = None
-        self.take_back: Callable[[], str | None] = lambda: None
-        """Gives the latest prompt that still waits to reach the model, and withdraws it."""
+        self._take_back = take_back
         self._pastes = Pastes()
         self._typed_at = 0.0
         self._restyled = True
@@ -83,8 +83,8 @@ class Prompt(TextArea, inherit_bindings=False):
         return bool(self.text) or time.monotonic() - self._typed_at < _TYPING_SECONDS
 
     @property
-    def draft(self) -> str:
-        """What `enter` would send."""
+    def full_text(self) -> str:
+        """What `enter` would send: the text with its pastes unfolded."""
         return self._pastes.unfold(self.text).strip()
 
     async def at_rest(self) -> None:
@@ -111,7 +111,7 @@ class Prompt(TextArea, inherit_bindings=False):
             self._replace_all("\n".join(filter(None, [text, self.text])))
 
     def empty(self) -> None:
-        self.post_message(self.Emptied(self.recall.finish(self.draft)))
+        self.post_message(self.Emptied(self.recall.finish(self.full_text)))
         self._replace_all("")
 
     def notify_style_update(self) -> None:
@@ -120,24 +120,29 @@ class Prompt(TextArea, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Textual works the theme out anew for every frame, which costs more than drawing the box."""
-        restyled, self._restyled = self._restyled, False
-        return super().render_lines(crop) if restyled else Widget.render_lines(self, crop)
+        if self._restyled:
+            self._restyled = False
+            return super().render_lines(crop)
+        return Widget.render_lines(self, crop)
 
     def render_line(self, y: int) -> Strip:
         # Textual fails at wrapping the placeholder to no width.
-        return super().render_line(y) if self.content_size.width > 0 else Strip.blank(0)
+        if self.content_size.width <= 0:
+            return Strip.blank(0)
+        return super().render_line(y)
 
     async def on_key(self, event: events.Key) -> None:
         # Bindings run later than typed keys, so in a burst of input `enter` would see what was typed after it.
-        active = None if event.is_printable else self.screen.active_bindings.get(event.key)
+        if event.is_printable:
+            self._typed_at = time.monotonic()
+            return
+        active = self.screen.active_bindings.get(event.key)
         if active and (active.node is self or active.binding.id == "interrupt"):
             event.prevent_default()
             event.stop()
             if self.text:
                 self._typed_at = time.monotonic()
             await active.node.run_action(active.binding.action)  # type: ignore[attr-defined]
-        elif event.is_printable:
-            self._typed_at = time.monotonic()
 
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default()
@@ -145,6 +150,11 @@ class Prompt(TextArea, inherit_bindings=False):
         self.paste(event.text)
 
     def on_text_area_selection_changed(self) -> None:
+        self.offer_completions()
+
+    def complete_with(self, completions: "Completions") -> None:
+        """Take up the list of completions, which is mounted only after the first paint."""
+        self.completions = completions
         self.offer_completions()
 
     def offer_completions(self) -> None:
@@ -155,12 +165,14 @@ class Prompt(TextArea, inherit_bindings=False):
         if action in ("complete", "close_completions"):
             return bool(self.completions and self.completions.display)
         # With nothing to delete, ctrl+d is left to the screen, where it quits.
-        return bool(self.text) if action == "delete_right" else True
+        if action == "delete_right":
+            return bool(self.text)
+        return True
 
     def action_send(self) -> None:
         if self.completions and self.completions.choice(self._token) not in (None, self._token):
             self.action_complete()
-        elif text := self.draft:
+        elif text := self.full_text:
             self._typed_at = 0.0
             self.empty()
             self.post_message(self.Sent(text))
@@ -169,14 +181,15 @@ class Prompt(TextArea, inherit_bindings=False):
         self.type("\n")
 
     def action_delete_left(self) -> None:
-        if self.selection.is_empty and (label := self._pastes.label_ending(self._before_cursor)):
+        label = self._pastes.label_ending(self._before_cursor)
+        if label and self.selection.is_empty:
             self._replace_last(label, "")
         else:
             super().action_delete_left()
 
     def action_complete(self) -> None:
-        if self.completions and (choice := self.completions.choice(token := self._token)):
-            self._replace_last(token, f"{choice} ")
+        if self.completions and (choice := self.completions.choice(self._token)):
+            self._replace_last(self._token, f"{choice} ")
 
     def action_close_completions(self) -> None:
         if self.completions:
@@ -187,7 +200,7 @@ class Prompt(TextArea, inherit_bindings=False):
         from treadle.ui.screens.editor import text_edited_outside
 
         try:
-            saved = text_edited_outside(self.app, "prompt.md", self.draft)
+            saved = text_edited_outside(self.app, "prompt.md", self.full_text)
         except TreadleError as error:
             self.notify(str(error), severity="error", markup=False)
         else:
@@ -198,7 +211,7 @@ class Prompt(TextArea, inherit_bindings=False):
             self.completions.move(-1)
         elif not self.navigator.is_first_wrapped_line(self.cursor_location):
             self.action_cursor_up()
-        elif waiting := self.take_back():
+        elif waiting := self._take_back():
             self.put_back(waiting)
         elif self.recall.back < len(self.recall.earlier):
             self._step(1)
@@ -221,7 +234,12 @@ class Prompt(TextArea, inherit_bindings=False):
         """The `@file` or `/command` that the cursor is at the end of."""
         before = self._before_cursor
         found = _TOKEN.search(before, max(len(before) - _LONGEST_TOKEN, 0))
-        return found[0] if found and not (self.cursor_location[0] and found[0][0] == "/") else ""
+        if not found:
+            return ""
+        row, _ = self.cursor_location
+        if row > 0 and found[0].startswith("/"):
+            return ""
+        return found[0]
 
     def _step(self, by: int) -> None:
         self._replace_all(self.recall.step(by, self._pastes.unfold(self.text)))
@@ -231,4 +249,5 @@ class Prompt(TextArea, inherit_bindings=False):
         self.replace(new, (row, column - len(old)), (row, column))
 
     def _replace_all(self, text: str) -> None:
-        self.move_cursor(self.replace(self._pastes.refold(text), (0, 0), self.document.end).end_location)
+        edit = self.replace(self._pastes.refold(text), (0, 0), self.document.end)
+        self.move_cursor(edit.end_location)

@@ -1,8 +1,14 @@
-"""The list that opens for `@` and `/`."""
+"""The list that opens for `@` and `/`.
+
+Commands are ranked at once. For `@`, three jobs run in the background, at most one of each at a time: `_list` walks
+the workspace, `_search` ranks the paths listed so far, and `_seek_symbols` asks the index for definitions. The first
+and the last start another search when they have news, so the list improves while the user looks at it.
+"""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widgets import Static
@@ -12,6 +18,9 @@ from treadle.ui.fuzzy import rank
 from treadle.ui.plain import plain
 from treadle.ui.prompt.paths import PathList
 
+if TYPE_CHECKING:
+    from treadle.agent.agent import Agent
+
 _MOST = 30
 _ROWS = 8
 _FILES_BEFORE_SYMBOLS = 4
@@ -19,9 +28,6 @@ _SHORTEST_SYMBOL = 3
 _LARGE_PROJECT = 5000
 _LISTED_UNASKED = 200_000
 _FRESH_SECONDS = 5
-
-Symbols = Callable[[str], Awaitable[Sequence[tuple[str, str]]]]
-"""The definitions whose names start so: each name, and its place as `path:first-last`."""
 
 
 class Completions(Static):
@@ -35,19 +41,30 @@ class Completions(Static):
     def __init__(self, commands: Mapping[str, str]) -> None:
         super().__init__()
         self.commands = commands
-        self.files: Callable[[], Iterable[str]] | None = None
-        self.symbols: Symbols | None = None
-        self._wanted = self._answered = self._sought = ""
+        self._agent: Agent | None = None
+        self._wanted = ""
+        """The token at the prompt's cursor."""
+        self._answered = ""
+        """The token that the list on screen was made for."""
+        self._sought = ""
+        """The name that the index was last asked for."""
         self._choices: dict[str, Content] = {}
         self._highlighted = 0
         self._paths = PathList(())
         self._definitions: Sequence[tuple[str, str]] = ()
+        """Each name, with its place as `path:first-last`."""
         self._listed_at = float("-inf")
         self._listing = self._searching = self._seeking = self._stale = False
 
+    def search_in(self, agent: "Agent") -> None:
+        """Offer the files and definitions of this agent's project. Until now only commands were offered."""
+        self._agent = agent
+
     def choice(self, token: str) -> str | None:
         """The highlighted completion, if the list on screen is the one for `token`."""
-        return list(self._choices)[self._highlighted] if self._choices and token == self._answered else None
+        if not self._choices or token != self._answered:
+            return None
+        return list(self._choices)[self._highlighted]
 
     def set_commands(self, commands: Mapping[str, str]) -> None:
         self.commands = commands
@@ -59,23 +76,29 @@ class Completions(Static):
 
     def list_files(self) -> None:
         """Begin listing the workspace, unless that is under way or was just done."""
-        if self.files and not self._listing and time.monotonic() - self._listed_at > _FRESH_SECONDS:
+        if self._agent and not self._listing and time.monotonic() - self._listed_at > _FRESH_SECONDS:
             self._listing = True
             in_background(self, self._list)
 
     def offer(self, token: str) -> None:
-        opening, self._wanted = not self._wanted.startswith("@"), token
+        """Show the completions of `token`. An empty one closes the list."""
+        was_mention = self._wanted.startswith("@")
+        self._wanted = token
         if token.startswith("@"):
-            if opening:
+            if not was_mention:
                 self._sought = ""
                 self.list_files()
             self._search_again()
+        elif token:
+            self._show(token, self._command_labels(token[1:]))
         else:
-            names = list(self.commands)
-            found = [names[index] for index in rank(token[1:], names, len(names))] if token else []
-            column = max(map(len, found), default=0) + 2
-            labels = {f"/{name}": plain(f"/{name:<{column}}") + plain(self.commands[name], "$muted") for name in found}
-            self._show(token, labels)
+            self._show(token, {})
+
+    def _command_labels(self, query: str) -> dict[str, Content]:
+        names = list(self.commands)
+        found = [names[index] for index in rank(query, names, len(names))]
+        column = max(map(len, found), default=0) + 2
+        return {f"/{name}": plain(f"/{name:<{column}}") + plain(self.commands[name], "$muted") for name in found}
 
     def _search_again(self) -> None:
         self._stale = True
@@ -85,22 +108,26 @@ class Completions(Static):
 
     async def _list(self) -> None:
         """An earlier list serves until the new one has caught up. A huge tree is listed in full only for an `@`."""
-        paths = PathList(self.files() if self.files else ())
+        assert self._agent
+        paths = PathList(self._agent.workspace.files())
         try:
             while not paths.whole and (paths.count < _LISTED_UNASKED or self._wanted.startswith("@")):
                 await asyncio.to_thread(paths.list_more)
                 if paths.whole or paths.count >= self._paths.count:
                     self._paths = paths
                     self._search_again()
-            self._listed_at = time.monotonic() if paths.whole else self._listed_at
+            if paths.whole:
+                self._listed_at = time.monotonic()
         finally:
             self._listing = False
 
     async def _search(self) -> None:
         """One search at a time, always for the latest letters, and off the loop so that typing never waits."""
         try:
-            while self._stale and (token := self._wanted).startswith("@"):
-                self._stale, query = False, _query(token)
+            while self._stale and self._wanted.startswith("@"):
+                self._stale = False
+                token = self._wanted
+                query = token.removeprefix("@").removeprefix('"')
                 paths = await asyncio.to_thread(self._paths.best, query, _MOST)
                 if self._wanted.startswith("@"):
                     self._show(token, self._labels(query, paths))
@@ -113,19 +140,23 @@ class Completions(Static):
         named = any(query.lower() in path.lower() for path in paths)
         worth_it = self._paths.whole and not (named and self._paths.count > _LARGE_PROJECT)
         if worth_it and _could_be_symbol(query) and query != self._sought and not self._seeking:
-            self._sought, self._seeking = query, True
+            self._sought = query
+            self._seeking = True
             in_background(self, self._seek_symbols)
 
     async def _seek_symbols(self) -> None:
         try:
-            self._definitions = await self.symbols(self._sought) if self.symbols else ()
+            if self._agent:
+                hits = await self._agent.symbols(self._sought)
+                self._definitions = [(hit.name, f"{hit.path}:{hit.start_line}-{hit.end_line}") for hit in hits]
         finally:
             self._seeking = False
         self._search_again()
 
     def _labels(self, query: str, paths: list[str]) -> dict[str, Content]:
         """Definitions come after the best few paths that hold the query unbroken."""
-        sure = min(sum(query.lower() in path.lower() for path in paths), _FILES_BEFORE_SYMBOLS)
+        exact = [path for path in paths if query.lower() in path.lower()]
+        sure = min(len(exact), _FILES_BEFORE_SYMBOLS)
         files = [(_mention(path), _path_label(path)) for path in paths]
         definitions = [
             (_mention(place), plain(name, "$accent") + plain(f"  {place}", "$muted"))
@@ -136,30 +167,32 @@ class Completions(Static):
 
     def _show(self, token: str, choices: dict[str, Content]) -> None:
         # Results that arrive late must not move the highlight from under the user's hand.
-        kept = self.choice(token) if self._highlighted else None
-        self._answered, before, self._choices = token, self._choices, choices
-        self._highlighted = list(choices).index(kept) if kept and kept in choices else 0
+        chosen = self.choice(token)
+        if self._highlighted and chosen and chosen in choices:
+            self._highlighted = list(choices).index(chosen)
+        else:
+            self._highlighted = 0
+        before = self._choices
+        self._choices = choices
+        self._answered = token
         if choices or before:
             self.display = bool(choices)
             self._draw(layout=min(len(choices), _ROWS) != min(len(before), _ROWS))
 
     def _draw(self, layout: bool = False) -> None:
         first = max(self._highlighted - _ROWS + 1, 0)
-        rows = [
-            Content.assemble(("▌ ", "$primary"), label.stylize("bold"))
-            if at == self._highlighted
-            else label.pad_left(2)
-            for at, label in enumerate(list(self._choices.values())[first : first + _ROWS], first)
-        ]
+        labels = list(self._choices.values())[first : first + _ROWS]
+        rows = []
+        for index, label in enumerate(labels, first):
+            if index == self._highlighted:
+                rows.append(Content.assemble(("▌ ", "$primary"), label.stylize("bold")))
+            else:
+                rows.append(label.pad_left(2))
         self.update(Content("\n").join(rows), layout=layout)
 
 
 def _mention(path: str) -> str:
     return f'@"{path}"' if any(map(str.isspace, path)) else f"@{path}"
-
-
-def _query(token: str) -> str:
-    return token[1:].removeprefix('"') if token.startswith("@") else ""
 
 
 def _could_be_symbol(query: str) -> bool:

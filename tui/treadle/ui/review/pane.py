@@ -70,15 +70,13 @@ class ReviewPane(Vertical):
     class Failed(Message):
         text: str
 
-    def __init__(self, palette: Palette, data_folder: Path) -> None:
+    def __init__(self, palette: Palette, data_folder: Path, to_prompt: Callable[[str], None]) -> None:
         super().__init__(classes="pane empty")
         self.border_title = "Changes"
         self.view = DiffView(palette)
         self.data_folder = data_folder
-        self.to_prompt: Callable[[str], None] = lambda text: None
-        """Set by the screen: leave full screen, focus the prompt at once, and type this into it."""
         self.guard = KeyGuard(
-            lambda text: self.to_prompt(text),
+            to_prompt,
             self.view.bookmark,
             self._announce,
             lambda then: self.app.call_later(then),

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.driver import write
 from treadle.workspace.folder import Workspace
-from treadle.workspace.mentions import named_files
+from treadle.workspace.mentions import mentions
 
 FILES = ["calc.py", "my notes.txt", "notes.txt", "run", ".gitignore", "Makefile", "笔记.md", "README.md"]
 FILES += ["src/deep/tax.py", "a/index.js", "b/index.js", "app/[id].tsx"]
@@ -27,4 +27,6 @@ FILES += ["src/deep/tax.py", "a/index.js", "b/index.js", "app/[id].tsx"]
 )
 def test_a_prompt_names_files(project, prompt, expected):
     write(project, dict.fromkeys([*FILES, "../outside.txt"], "x"))
-    assert named_files(Workspace(project), prompt) == expected
+    found = mentions(Workspace(project), prompt)
+    files = [mention.path for mention in found if not mention.folder and not mention.path.startswith("/")]
+    assert list(dict.fromkeys(files)) == expected

@@ -1,4 +1,9 @@
-"""Which commands may run unasked: plain ones, and chains or pipes of them. Whatever else a shell can do asks."""
+"""Which commands may run without asking the user.
+
+A command is *plain* if it is only a program and literal arguments: no variable, substitution or redirection. A plain
+command may run unasked if it begins with a prefix that the user has allowed, and so may a chain or pipe of such
+commands. Anything else that a shell can do is asked about.
+"""
 
 import re
 import shlex
@@ -39,15 +44,19 @@ _READ_ONLY_GIT = (
 
 def is_allowed(command: str, prefixes: Iterable[str]) -> bool:
     """Whether each part of `command` is plain and begins with all the words of one of `prefixes`."""
-    allowed = [leading for leading in map(_words, prefixes) if leading]
-    parts = _parts(command) if allowed else []
-    return bool(parts) and all(any(words[: len(leading)] == leading for leading in allowed) for words in parts)
+    allowed = [words for words in map(_plain_words, prefixes) if words]
+    if not allowed:
+        return False
+    parts = _words_of_parts(command)
+    return bool(parts) and all(_begins_with_any(words, allowed) for words in parts)
 
 
 def is_read_only(command: str) -> bool:
     """Whether each part of `command` is a program for looking at things. Only a sandbox can hold it to that."""
-    git = (f"git {option}{name}" for name in _READ_ONLY_GIT.split() for option in ("", "--no-pager "))
-    return is_allowed(command, (*_READ_ONLY.split(), *git))
+    prefixes = _READ_ONLY.split()
+    for subcommand in _READ_ONLY_GIT.split():
+        prefixes += [f"git {subcommand}", f"git --no-pager {subcommand}"]
+    return is_allowed(command, prefixes)
 
 
 def cannot_write(command: str) -> bool:
@@ -56,28 +65,45 @@ def cannot_write(command: str) -> bool:
 
 
 def prefix_of(command: str) -> str:
-    """What to offer for "always allow". Empty if the command is not plain, or if its prefix would allow anything."""
-    return shlex.join(_leading(_words(command)[:8]))
+    """The prefix to offer for "always allow": `npm run test` for `npm run test -- -u`.
+
+    Empty if the command is not plain, or if its prefix would allow anything.
+    """
+    return shlex.join(_prefix_words(_plain_words(command)[:8]))
 
 
-def _parts(command: str) -> list[list[str]]:
-    """The words of each part. A part that is not plain has none."""
-    if words := _words(command):
+def _begins_with_any(words: list[str], prefixes: list[list[str]]) -> bool:
+    return any(words[: len(prefix)] == prefix for prefix in prefixes)
+
+
+def _words_of_parts(command: str) -> list[list[str]]:
+    """The words of each command in a chain or pipe. A command that is not plain has none."""
+    words = _plain_words(command)
+    if words:
         return [words]
-    parts = [_words(part) for part in parts_of(command)]
-    # `printf -v PATH .` would change which programs the later parts name.
-    return [] if any(words[:1] == ["printf"] and "".join(words[1:2]).startswith("-v") for words in parts) else parts
+    parts = [_plain_words(part) for part in parts_of(command)]
+    if any(map(_sets_a_variable, parts)):
+        return []
+    return parts
 
 
-def _words(command: str) -> list[str]:
-    """Empty unless the command is plain."""
+def _sets_a_variable(words: list[str]) -> bool:
+    """`printf -v PATH .` would change which programs the later parts of a chain name."""
+    return len(words) > 1 and words[0] == "printf" and words[1].startswith("-v")
+
+
+def _plain_words(command: str) -> list[str]:
+    """The command's words, or none if it is not plain."""
     if not command.replace("\t", " ").isprintable() or not _PLAIN.fullmatch(command):
         return []
     words = shlex.split(command)
-    return [] if any(map(_SUBSTITUTION.search, words)) else words
+    if any(map(_SUBSTITUTION.search, words)):
+        return []
+    return words
 
 
-def _leading(words: list[str]) -> list[str]:
+def _prefix_words(words: list[str]) -> list[str]:
+    """The first words of a command, as many as say what it does. None if no prefix is safe to offer."""
     if not words or not re.fullmatch(r"[\w./+@:][\w./+@:-]*", words[0]):
         return []
     program = words[0].rpartition("/")[2].lower()
@@ -85,22 +111,26 @@ def _leading(words: list[str]) -> list[str]:
     if _NEVER_OFFERED.fullmatch(program):
         return []
     if _RUNS_ANOTHER.fullmatch(program):
-        return _followed(words, 1)
+        return _runner_prefix(words, 1)
     if _RUNS_ANOTHER.fullmatch(pair) or (program.startswith("python") and words[1:2] == ["-m"]):
-        return _followed(words, 2)
+        return _runner_prefix(words, 2)
     if _RUNS_A_SCRIPT.fullmatch(pair):
-        return _named(words, 3)
+        return _subcommand_prefix(words, 3)
     if _INTERPRETER.fullmatch(program) or _HAS_SUBCOMMANDS.fullmatch(program):
-        return _named(words, 2)
+        return _subcommand_prefix(words, 2)
     return words[:1]
 
 
-def _followed(words: list[str], count: int) -> list[str]:
-    """A runner's own words, then the prefix of the command that it runs."""
-    inner = _leading(words[count:])
-    return words[:count] + inner if inner else []
+def _runner_prefix(words: list[str], count: int) -> list[str]:
+    """A runner's own `count` words, then the prefix of the command that it runs: `uv run pytest`."""
+    inner = _prefix_words(words[count:])
+    if not inner:
+        return []
+    return words[:count] + inner
 
 
-def _named(words: list[str], count: int) -> list[str]:
+def _subcommand_prefix(words: list[str], count: int) -> list[str]:
     """The first `count` words, if the last of them names a subcommand or script and is not an option."""
-    return words[:count] if len(words) >= count and re.fullmatch(r"[\w./][\w./:-]*", words[count - 1]) else []
+    if len(words) < count or not re.fullmatch(r"[\w./][\w./:-]*", words[count - 1]):
+        return []
+    return words[:count]

@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -41,16 +41,19 @@ class Launch:
 
 
 Confine = Callable[[Path], AbstractAsyncContextManager[Launch]]
-"""Given the folder to start in."""
+"""A function that prepares the `Launch` of one command, given the folder that the command starts in."""
 
 
 @dataclass(frozen=True, slots=True)
 class CommandEnd:
+    """How a command line ended."""
+
     code: int
-    """Negative for a signal."""
+    """The exit code. It is negative for a signal."""
     seconds: float
     timed_out: bool = False
     left_behind: bool = False
+    """Something that the command started in the background still held its output, and was ended."""
     pipe_code: int = 0
     """The exit code of a command inside a pipe whose last command succeeded."""
 
@@ -64,11 +67,15 @@ class CommandEnd:
             return "timed out"
         if self.code < 0:
             return f"signal {-self.code}"
-        return f"exit {self.pipe_code} in a pipe" if self.pipe_code and not self.code else f"exit {self.code}"
+        if self.code == 0 and self.pipe_code:
+            return f"exit {self.pipe_code} in a pipe"
+        return f"exit {self.code}"
 
     @property
     def summary(self) -> str:
-        return f"{self.ending}  {round(self.seconds) if self.seconds >= 1 else '<1'} s"
+        if self.seconds < 1:
+            return f"{self.ending}  <1 s"
+        return f"{self.ending}  {round(self.seconds)} s"
 
 
 def unconfined(folder: Path) -> AbstractAsyncContextManager[Launch]:
@@ -85,13 +92,23 @@ async def run_bash(
     first: str = "",
     stdin: IO[bytes] | None = None,
 ) -> CommandEnd:
-    """`first` is a script of treadle's own, for the same shell. Raises OSError or ValueError if that cannot start."""
+    """Run `command` in `folder` for at most `seconds`, and pass its output to `sink`.
+
+    `first` is a script of treadle's own, which the same shell runs before the command.
+    Raises OSError or ValueError if the shell cannot start.
+    """
     # Models write for bash, whatever the user's own shell is.
     bash = shutil.which("bash")
     async with confine(folder) as launch:
-        with tempfile.TemporaryFile() if bash and _A_PIPE.search(command) else nullcontext() as pipes:
-            traps = _NOTE_PIPES.format(descriptor=pipes.fileno()) if pipes else ""
-            script = "\n".join(filter(None, [traps, first, command]))
+        with ExitStack() as files:
+            descriptors = list(launch.descriptors)
+            pipe_codes = None
+            traps = ""
+            if bash and _A_PIPE.search(command):
+                pipe_codes = files.enter_context(tempfile.TemporaryFile())
+                descriptors.append(pipe_codes.fileno())
+                traps = _NOTE_PIPES.format(descriptor=pipe_codes.fileno())
+            script = "\n".join(part for part in (traps, first, command) if part)
             began = time.monotonic()
             end = await run_child(
                 [*launch.wrapper, bash or "/bin/sh", "-c", "--", script],
@@ -100,15 +117,20 @@ async def run_bash(
                 sink,
                 spare_background=not first,
                 environment=launch.environment | _UNATTENDED,
-                descriptors=(*launch.descriptors, *([pipes.fileno()] if pipes else [])),
+                descriptors=descriptors,
                 stdin=stdin,
             )
-            return CommandEnd(end.code, time.monotonic() - began, end.timed_out, end.left_behind, _first_failure(pipes))
+            elapsed = time.monotonic() - began
+            return CommandEnd(end.code, elapsed, end.timed_out, end.left_behind, _first_failure(pipe_codes))
 
 
-def _first_failure(pipes: IO[bytes] | None) -> int:
-    if pipes is None:
+def _first_failure(pipe_codes: IO[bytes] | None) -> int:
+    """The first failing exit code that the traps wrote down, or 0."""
+    if pipe_codes is None:
         return 0
-    pipes.seek(0)
-    codes = map(int, re.findall(rb"(\d{1,3})\s", pipes.read(2**16)))
-    return next((code for code in codes if code not in (0, _READER_HAD_ENOUGH)), 0)
+    pipe_codes.seek(0)
+    for digits in re.findall(rb"(\d{1,3})\s", pipe_codes.read(2**16)):
+        code = int(digits)
+        if code not in (0, _READER_HAD_ENOUGH):
+            return code
+    return 0

@@ -1,4 +1,8 @@
-"""Confining a command on Linux, with bubblewrap."""
+"""Confining a command on Linux, with bubblewrap.
+
+This module turns a `View` into bubblewrap's arguments. The whole system is mounted read-only, and each path of the
+view is then mounted over it, outer paths first. The command gets namespaces of its own and a seccomp filter.
+"""
 
 import os
 import platform
@@ -16,7 +20,15 @@ from treadle.shell.bash import Launch
 from treadle.shell.seccomp import seccomp_program
 from treadle.shell.view import View
 
-_APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--cap-drop", "ALL")
+_ISOLATION = (
+    "--unshare-user",
+    "--unshare-pid",
+    "--unshare-ipc",
+    "--unshare-uts",
+    "--die-with-parent",
+    "--cap-drop",
+    "ALL",
+)
 _GIT_CREDENTIAL = re.compile(
     rb"(?<=://)[^/\s:@]+:[^/\s@]+@|(?<=https://)[^/\s@]+@|(?im:^[ \t]*(extraheader|\w*(token|pass(word)?))[ \t]*=.*$)"
 )
@@ -29,23 +41,38 @@ def private_prefix(config: Config) -> Path:
 
 def installed(config: Config, root: Path) -> list[str]:
     """Each bubblewrap to try, the one that treadle installed first."""
+    programs = _find_outside_workspace("bwrap", root)
     private = shutil.which("bwrap", path=private_prefix(config) / "bin")
-    return list(dict.fromkeys(filter(None, [private, *_trusted("bwrap", root)])))
+    if private:
+        programs.insert(0, private)
+    return list(dict.fromkeys(programs))
 
 
-def _trusted(name: str, root: Path) -> list[str]:
-    """A confined command could put a program of this name in a folder of the workspace that is on PATH."""
-    named = [folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute()]
-    folders = [folder.resolve() for folder in named if not folder.is_relative_to(root)]
-    found = (shutil.which(name, path=folder) for folder in folders if not folder.is_relative_to(root))
-    return [program for program in found if program]
+def _find_outside_workspace(name: str, root: Path) -> list[str]:
+    """Each program of this name on PATH, except in the workspace, where a confined command could have put it."""
+    programs = []
+    for folder in map(Path, os.get_exec_path()):
+        if not folder.is_absolute() or folder.is_relative_to(root):
+            continue
+        real_folder = folder.resolve()
+        if real_folder.is_relative_to(root):
+            continue
+        program = shutil.which(name, path=real_folder)
+        if program:
+            programs.append(program)
+    return programs
 
 
 class Loopback:
-    """A network with only a loopback, which jobs and later commands share. A process that waits keeps it in being."""
+    """A network with only a loopback, which jobs and later commands share.
+
+    A network namespace lasts only while a process is in it, so a shell waits there until `close`.
+    `entrance` is the command that runs another one in that namespace.
+    """
 
     def __init__(self, program: str, root: Path) -> None:
-        if not (nsenter := _trusted("nsenter", root)):
+        nsenter = _find_outside_workspace("nsenter", root)
+        if not nsenter:
             raise TreadleError("A background job in the sandbox needs nsenter. Install the util-linux package.")
         holder = [
             program,
@@ -77,24 +104,30 @@ class Loopback:
 def bubblewrap(
     program: str, view: View, folder: Path, temporary: Path | None, loopback: Loopback | None
 ) -> Iterator[Launch]:
-    """`temporary` becomes /tmp. Without it, /tmp lasts as long as the command."""
+    """The launch of one confined command. `temporary` becomes /tmp. Without it, /tmp lasts as long as the command."""
     with ExitStack() as files:
         descriptors: list[int] = []
 
-        def holding(data: bytes) -> str:
+        def pass_as_file(data: bytes) -> str:
+            """Put `data` in a file that bubblewrap inherits, and give the number of its descriptor."""
             file = files.enter_context(tempfile.TemporaryFile(buffering=0))
             file.write(data)
             file.seek(0)
             descriptors.append(file.fileno())
             return str(file.fileno())
 
-        arguments = [program, *_APART, "--seccomp", holding(seccomp_program(platform.machine()))]
-        arguments += [] if view.network or loopback else ["--unshare-net"]
-        arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", *_mounts(view, temporary)]
-        for settings, cleaned in _git_settings(view):
-            arguments += ["--ro-bind-data", holding(cleaned), str(settings)]
-        entrance = loopback.entrance if loopback and not view.network else ()
-        yield Launch((*entrance, *arguments, "--chdir", str(folder), "--"), view.environment, tuple(descriptors))
+        arguments = [program, *_ISOLATION, "--seccomp", pass_as_file(seccomp_program(platform.machine()))]
+        if not view.network:
+            if loopback:
+                arguments = [*loopback.entrance, *arguments]
+            else:
+                arguments.append("--unshare-net")
+        arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+        arguments += _mounts(view, temporary)
+        for settings, cleaned in _cleaned_git_settings(view):
+            arguments += ["--ro-bind-data", pass_as_file(cleaned), str(settings)]
+        arguments += ["--chdir", str(folder), "--"]
+        yield Launch(tuple(arguments), view.environment, tuple(descriptors))
 
 
 def _mounts(view: View, temporary: Path | None) -> list[str]:
@@ -110,23 +143,29 @@ def _mounts(view: View, temporary: Path | None) -> list[str]:
             mounts += ["--ro-bind-try", name, name]
         elif access == "overlay":
             mounts += ["--overlay-src", name, "--tmp-overlay", name]
+        elif access == "empty" and temporary and name == "/tmp":
+            mounts += ["--bind", str(temporary), name]
         elif access == "empty":
-            mounts += ["--bind", str(temporary), name] if temporary and name == "/tmp" else ["--tmpfs", name]
+            mounts += ["--tmpfs", name]
         elif path.is_dir():
-            # It must take the mounts inside it before it turns read-only.
+            # A hidden folder must take the mounts inside it before it turns read-only.
             mounts += ["--tmpfs", name]
             afterwards += ["--remount-ro", name]
         else:
-            # A device cannot be opened on such a mount, so reading fails as writing does.
+            # This hides a file. A device cannot be opened on such a mount, so reading fails as writing does.
             mounts += ["--ro-bind", "/dev/null", name]
     return mounts + afterwards
 
 
-def _git_settings(view: View) -> Iterator[tuple[Path, bytes]]:
-    """git needs its settings, and they can hold a token. Gives those that do, each without it."""
+def _cleaned_git_settings(view: View) -> Iterator[tuple[Path, bytes]]:
+    """Each of git's settings files that holds a token, with its contents less the token. git needs the rest."""
     shown = [path for path, access in view.paths.items() if access == "read" and not path.is_symlink()]
     files = [path / "config" for path in shown if path.name == ".git"]
-    for file in [*files, *(path for path in shown if path.name in (".gitconfig", "config"))]:
+    files += [path for path in shown if path.name in (".gitconfig", "config")]
+    for file in files:
         with suppress(OSError):
-            if file.is_file() and not file.is_symlink() and _GIT_CREDENTIAL.search(data := file.read_bytes()):
+            if not file.is_file() or file.is_symlink():
+                continue
+            data = file.read_bytes()
+            if _GIT_CREDENTIAL.search(data):
                 yield file, _GIT_CREDENTIAL.sub(b"", data)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Parser
+    from tree_sitter import Node, Parser
 
 MAX_CHAIN_BYTES = 10_000
 
@@ -27,18 +27,28 @@ def parts_of(command: str) -> list[str]:
     if len(source) > MAX_CHAIN_BYTES:
         return []
     root = _parser().parse(source).root_node
-    spans, waiting = [], [root]
+    commands = _commands_in(root)
+    if root.has_error or not commands:
+        return []
+    if commands[0].start_byte > 0 or not _AT_THE_END.fullmatch(source, commands[-1].end_byte):
+        return []
+    for before, after in pairwise(commands):
+        if not _BETWEEN.fullmatch(source, before.end_byte, after.start_byte):
+            return []
+    return [source[node.start_byte : node.end_byte].decode(errors="replace") for node in commands]
+
+
+def _commands_in(root: "Node") -> list["Node"]:
+    """The simple commands of a chain or pipe, in order. Loops, subshells and the like are not entered."""
+    commands = []
+    waiting = [root]
     while waiting:
         node = waiting.pop()
         if node.type == "command":
-            spans.append((node.start_byte, node.end_byte))
+            commands.append(node)
         elif node.type in _GROUPS:
             waiting += reversed(node.children)
-    if root.has_error or not spans or spans[0][0] or not _AT_THE_END.fullmatch(source, spans[-1][1]):
-        return []
-    if not all(_BETWEEN.fullmatch(source, end, start) for (_, end), (start, _) in pairwise(spans)):
-        return []
-    return [source[start:end].decode(errors="replace") for start, end in spans]
+    return commands
 
 
 @cache

@@ -24,15 +24,27 @@ _PATH = re.compile(r"[\w.~/@+-]*[./][\w.~/@+-]+")
 
 
 def denied(output: str, view: View, folder: Path) -> str:
-    """What the command seems to have lacked, to follow "it needs". Empty if it failed for a reason of its own."""
+    """What the command seems to have lacked, as words to follow "it needs", such as "the network".
+
+    Empty if it failed for a reason of its own.
+    """
     if not view.network and _NO_NETWORK.search(output):
         return "the network"
     if _READ_ONLY.search(output):
         return "to write where the sandbox does not let it"
-    lines = [line[:1000] for line in output.splitlines() if _NO_PATH.search(line)]
-    names = dict.fromkeys(name for line in lines[-MAX_PATHS:] for name in _PATH.findall(line))
-    for name in list(names)[:MAX_PATHS]:
+    for name in _paths_complained_of(output):
         path = Path(os.path.realpath(folder / os.path.expanduser(name)))  # noqa: PTH111 - never raises
         if view.access(path) in ("hide", "empty") and os.path.exists(path):  # noqa: PTH110
             return f"{name}, which the sandbox hides"
-    return "a socket or a right that the sandbox withholds" if _NO_SOCKET.search(output) else ""
+    if _NO_SOCKET.search(output):
+        return "a socket or a right that the sandbox withholds"
+    return ""
+
+
+def _paths_complained_of(output: str) -> list[str]:
+    """The paths on lines that say something like "no such file", each once."""
+    complaints = [line[:1000] for line in output.splitlines() if _NO_PATH.search(line)]
+    names = []
+    for line in complaints[-MAX_PATHS:]:
+        names += _PATH.findall(line)
+    return list(dict.fromkeys(names))[:MAX_PATHS]

@@ -13,6 +13,8 @@ SHOWN_IN_ALL = 256_000
 
 
 class OutputFeed:
+    """Collects output, and calls `show` with a batch of it at most every `SHOWN_EVERY_SECONDS`."""
+
     def __init__(self, show: Callable[[str], None]) -> None:
         self.show = show
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -21,15 +23,22 @@ class OutputFeed:
         self.timer: asyncio.TimerHandle | None = None
 
     def add(self, data: bytes) -> None:
-        if self.room > 0:
-            self.waiting.add(without_stale_frames(data) if b"\r" in data else data)
-            self.timer = self.timer or asyncio.get_running_loop().call_later(SHOWN_EVERY_SECONDS, self.flush)
+        if self.room <= 0:
+            return
+        if b"\r" in data:
+            data = without_stale_frames(data)
+        self.waiting.add(data)
+        if self.timer is None:
+            self.timer = asyncio.get_running_loop().call_later(SHOWN_EVERY_SECONDS, self.flush)
 
     def flush(self) -> None:
         if self.timer is None:
             return
         self.timer.cancel()
-        batch, self.waiting, self.timer = self.waiting, Excerpt(SHOWN_AT_ONCE), None
-        text = self.decoder.decode(without_stale_frames(batch.data()))
+        self.timer = None
+        text = self.decoder.decode(without_stale_frames(self.waiting.data()))
+        self.waiting = Excerpt(SHOWN_AT_ONCE)
         self.room -= len(text)
-        self.show(text if self.room > 0 else f"{text}\n[… the rest is not shown while it runs …]\n")
+        if self.room <= 0:
+            text += "\n[… the rest is not shown while it runs …]\n"
+        self.show(text)

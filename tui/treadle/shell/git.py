@@ -33,10 +33,14 @@ class Git:
 
     @classmethod
     def around(cls, folder: Path) -> "Git":
+        """The repository that holds `folder`."""
         return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")))
 
     def run(self, *arguments: str, stdin: bytes = b"", may_exit: int = 0) -> bytes:
-        environment = child_environment() | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {})
+        """Run git and give its output. Any exit code but 0 and `may_exit` raises a TreadleError."""
+        environment = child_environment()
+        if self.index:
+            environment["GIT_INDEX_FILE"] = str(self.index)
         try:
             done = subprocess.run(
                 ["git", *arguments],
@@ -56,41 +60,58 @@ class Git:
         return os.fsdecode(self.run(*arguments, stdin=stdin, may_exit=may_exit)).removesuffix("\n")
 
     def head(self) -> str:
-        """Empty before the first commit."""
+        """The hash of the commit that is checked out. Empty before the first commit."""
         return self.text("rev-parse", "--quiet", "--verify", "HEAD^{commit}", may_exit=1)
 
     def own_file(self, name: str) -> Path:
+        """Where git keeps one of its own files, such as `index`."""
         return self.root / self.text("rev-parse", "--git-path", name)
 
     def messages(self, count: int) -> list[str]:
+        """The messages of the last `count` commits, newest first."""
         if not self.head():
             return []
         log = self.run(
             "log", f"-{count}", "-z", "--no-merges", "--no-show-signature", "--encoding=utf-8", "--format=%B"
         )
-        return [message for entry in log.decode(errors="replace").split("\0") if (message := entry.strip())]
+        entries = log.decode(errors="replace").split("\0")
+        return [entry.strip() for entry in entries if entry.strip()]
 
     def staged(self) -> dict[str, Blob]:
         """The whole index, by path."""
         blobs = {}
         for row in self.text("ls-files", "--stage", "-z").split("\0")[:-1]:
-            mode, name, rest = row.split(" ", 2)
-            blobs[rest[2:]] = Blob(mode, name) if rest[0] == "0" else UNMERGED
+            fields, path = row.split("\t", 1)
+            mode, blob_hash, merge_stage = fields.split(" ")
+            if merge_stage == "0":
+                blobs[path] = Blob(mode, blob_hash)
+            else:
+                blobs[path] = UNMERGED
         return blobs
 
     def stage(self, blobs: Mapping[str, Blob | None]) -> None:
-        """None takes a path out. Those go first, since a folder may be taking a file's place."""
-        nothing = Blob("0", "0" * len(self.text("hash-object", "--stdin")))
-        rows = sorted(f"{' '.join(blob or nothing)}\t{path}" for path, blob in blobs.items())
-        self.run("update-index", "--add", "--replace", "-z", "--index-info", stdin=_listed(rows))
+        """Put these blobs in the index. None takes a path out."""
+        hash_length = len(self.text("hash-object", "--stdin"))
+        removal = Blob("0", "0" * hash_length)
+        rows = []
+        for path, blob in blobs.items():
+            mode, blob_hash = blob or removal
+            rows.append(f"{mode} {blob_hash}\t{path}")
+        # Sorting puts the removals first, since a folder may be taking a file's place.
+        self.run("update-index", "--add", "--replace", "-z", "--index-info", stdin=_nul_terminated(sorted(rows)))
 
     def stage_from_disk(self, paths: Iterable[str]) -> None:
-        self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=_listed(paths))
+        self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=_nul_terminated(paths))
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         # Without the ./ a name that starts with a colon would be read as a pathspec's options.
         found = self.text(
-            "check-ignore", "--no-index", "-z", "--stdin", stdin=_listed(f"./{path}" for path in paths), may_exit=1
+            "check-ignore",
+            "--no-index",
+            "-z",
+            "--stdin",
+            stdin=_nul_terminated(f"./{path}" for path in paths),
+            may_exit=1,
         )
         return {path[2:] for path in found.split("\0")[:-1]}
 
@@ -98,8 +119,12 @@ class Git:
         return self.run("cat-file", "blob", name)
 
     def store(self, data: bytes, path: str = "") -> str:
-        """With `path`, the bytes are as on disk there, and git converts them as it would: line ends, filters."""
-        return self.text("hash-object", "-w", "--stdin", f"--path={path}" if path else "--no-filters", stdin=data)
+        """Store a blob and give its hash.
+
+        With `path`, the bytes are as on disk there, and git converts them as it would: line ends, filters.
+        """
+        conversion = f"--path={path}" if path else "--no-filters"
+        return self.text("hash-object", "-w", "--stdin", conversion, stdin=data)
 
     @contextmanager
     def at_head(self) -> Iterator["Git"]:
@@ -109,22 +134,30 @@ class Git:
             # A copy keeps what the index knows of each file's size and time, which saves reading them all again.
             with suppress(FileNotFoundError):
                 shutil.copy2(self.own_file("index"), Path(folder, "index"))
-            scratch.run("read-tree", *(("--reset", head) if (head := self.head()) else ("--empty",)))
+            head = self.head()
+            if head:
+                scratch.run("read-tree", "--reset", head)
+            else:
+                scratch.run("read-tree", "--empty")
             yield scratch
 
     async def commit(self, message: str, seconds: float) -> str:
         """Commit the index, with hooks. Gives what went wrong, or nothing."""
         output = Excerpt(_OUTPUT_BYTES)
-        index = [f"GIT_INDEX_FILE={self.index}"] if self.index else []
+        command = ["env"]
+        if self.index:
+            command.append(f"GIT_INDEX_FILE={self.index}")
         with NamedTemporaryFile(prefix="treadle-") as file:
             file.write(message.encode(errors="replace"))
             file.flush()
-            command = ["env", *index, "git", "commit", "--quiet", "--file", file.name]
+            command += ["git", "commit", "--quiet", "--file", file.name]
             ended = await run_child(command, self.root, seconds, output.add, spare_background=True)
         if ended.timed_out:
             return f"It took over {seconds:g} s. Raise command_timeout if a hook needs longer.\n{output.text()}"
-        return (output.text().strip() or f"git or a hook exited with {ended.code}.") if ended.code else ""
+        if ended.code == 0:
+            return ""
+        return output.text().strip() or f"git or a hook exited with {ended.code}."
 
 
-def _listed(rows: Iterable[str]) -> bytes:
+def _nul_terminated(rows: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(row) + b"\0" for row in rows)

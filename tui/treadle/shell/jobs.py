@@ -20,12 +20,14 @@ QUIET_SECONDS = 0.5
 
 
 class Job:
+    """One background command. It starts when it is made."""
+
     def __init__(self, id: int, command: str, folder: Path, confine: Confine, sandboxed: bool) -> None:
         self.id = id
         self.command = command
         self.sandboxed = sandboxed
         self.outcome: CommandEnd | None = None
-        """None while it runs, and if it was stopped or could not start."""
+        """How the command ended. None while it runs, and if it was stopped or could not start."""
         self._unread = Printout(UNREAD_BYTES)
         self._last_output: float | None = None
         self._began = time.monotonic()
@@ -44,7 +46,11 @@ class Job:
     def state(self) -> str:
         if self.running:
             return "running"
-        return "stopped" if self._task.cancelled() else self.outcome.ending if self.outcome else "could not start"
+        if self._task.cancelled():
+            return "stopped"
+        if self.outcome is None:
+            return "could not start"
+        return self.outcome.ending
 
     async def read(self, patience: float) -> str:
         """The output since the last reading. Waits up to `patience` seconds for some to come and pause."""
@@ -53,8 +59,10 @@ class Job:
             return self._last_output is not None and time.monotonic() - self._last_output > QUIET_SECONDS
 
         await until(lambda: not self.running or has_paused(), patience)
-        unread, self._unread, self._last_output = self._unread, Printout(UNREAD_BYTES), None
-        return unread.text()
+        text = self._unread.text()
+        self._unread = Printout(UNREAD_BYTES)
+        self._last_output = None
+        return text
 
     async def stop(self) -> None:
         self._task.cancel()
@@ -82,25 +90,27 @@ class Jobs:
         self._sandboxes: dict[Path, Sandbox] = {}
 
     def list(self) -> builtins.list[Job]:
-        """Oldest first, with those that have ended."""
+        """Every job, oldest first, including those that have ended."""
         return [*self._jobs.values()]
 
     def get(self, id: int) -> Job:
-        if id not in self._jobs:
-            known = ", ".join(map(str, self._jobs))
-            raise Refusal(
-                f"There is no job {id}. " + (f"Give one of these: {known}." if known else "None was started.")
-            )
-        return self._jobs[id]
+        if id in self._jobs:
+            return self._jobs[id]
+        if not self._jobs:
+            raise Refusal(f"There is no job {id}. None was started.")
+        known = ", ".join(map(str, self._jobs))
+        raise Refusal(f"There is no job {id}. Give one of these: {known}.")
 
     def start(self, command: str, folder: Path, confine: Confine, sandboxed: bool) -> Job:
-        if sum(job.running for job in self._jobs.values()) >= MAX_JOBS:
+        running = [job for job in self._jobs.values() if job.running]
+        if len(running) >= MAX_JOBS:
             raise Refusal(f"{MAX_JOBS} jobs are running, which is the limit. Stop one with stop_job first.")
         job = Job(len(self._jobs) + 1, command, folder, confine, sandboxed)
         self._jobs[job.id] = job
         return job
 
     def sandbox(self, config: Config, root: Path, is_secret: SecretTest) -> Sandbox:
+        """The one lasting sandbox of a workspace, for its commands, jobs and trials. `close` closes it."""
         if root not in self._sandboxes:
             self._sandboxes[root] = Sandbox(config, root, is_secret)
         return self._sandboxes[root]

@@ -1,4 +1,9 @@
-"""Running a child in bounded memory and time."""
+"""Running a child process in bounded memory and time.
+
+Each child leads a process group of its own, so that all that it starts can be ended with it. The group is ended when
+the child runs out of time, when the caller is cancelled, and, through a `Lifeline`, when treadle itself is killed.
+Output is handed on as it arrives. An `Excerpt` keeps only its two ends.
+"""
 
 import asyncio
 import os
@@ -43,7 +48,9 @@ class Excerpt:
         return self.size - len(self.head) - len(self.tail)
 
     def data(self) -> bytes:
-        gap = f"\n[… {self.left_out:,} bytes left out …]\n".encode() if self.left_out else b""
+        if not self.left_out:
+            return bytes(self.head + self.tail)
+        gap = f"\n[… {self.left_out:,} bytes left out …]\n".encode()
         return bytes(self.head + gap + self.tail)
 
     def text(self) -> str:
@@ -61,14 +68,17 @@ def shortened(text: str, limit: int) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Exit:
+    """How a child process ended."""
+
     code: int
-    """Negative for a signal."""
+    """The exit code. It is negative for a signal."""
     timed_out: bool
     left_behind: bool
     """Something that the child started in the background still held its output, and was ended."""
 
 
 def child_environment() -> dict[str, str]:
+    """treadle's own environment, less the keys to model servers."""
     return {name: value for name, value in os.environ.items() if name not in _KEYS}
 
 
@@ -78,7 +88,10 @@ def signal_group(leader: int, number: signal.Signals) -> None:
 
 
 class Lifeline:
-    """A small shell that runs `script` once this process has gone, however it went: kill -9 closes pipes too."""
+    """A small shell that runs `script` once this process has gone.
+
+    It waits for its input to close, which happens however this process ends, even by kill -9.
+    """
 
     def __init__(self, script: str, *arguments: str) -> None:
         self.shell = subprocess.Popen(
@@ -96,7 +109,7 @@ class Lifeline:
         self.shell.communicate()
 
     def cut(self) -> None:
-        """The script is not needed after all."""
+        """End the shell without running the script."""
         self.shell.kill()
         self.shell.communicate()
 
@@ -130,13 +143,18 @@ async def run_child(
         stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
         start_new_session=True,
     )
-    pipes = [_Pipe(file, sink) for file, sink in ((child.stdout, stdout), (child.stderr, stderr)) if file and sink]
+    pipes = []
+    if child.stdout:
+        pipes.append(_Pipe(child.stdout, stdout))
+    if child.stderr and stderr:
+        pipes.append(_Pipe(child.stderr, stderr))
     exited = drained = False
     lifeline = None
     try:
         lifeline = Lifeline(_END_GROUP, str(child.pid))
         exited = await until(lambda: child.poll() is not None, seconds)
-        drained = exited and await until(lambda: all(pipe.file.closed for pipe in pipes), GRACE_SECONDS)
+        if exited:
+            drained = await until(lambda: all(pipe.file.closed for pipe in pipes), GRACE_SECONDS)
     finally:
         try:
             if not (drained and spare_background):
@@ -151,6 +169,8 @@ async def run_child(
 
 
 class _Pipe:
+    """Passes what a child writes to a sink, from the event loop, until the child closes its end."""
+
     def __init__(self, file: IO[bytes], sink: Sink) -> None:
         self.file = file
         self.sink = sink
@@ -158,7 +178,8 @@ class _Pipe:
         self.loop.add_reader(file, self.read)
 
     def read(self) -> None:
-        if data := os.read(self.file.fileno(), 2**16):
+        data = os.read(self.file.fileno(), 2**16)
+        if data:
             self.sink(data)
         else:
             self.close()
@@ -170,7 +191,7 @@ class _Pipe:
 
 
 async def _end_group(child: subprocess.Popen[bytes]) -> None:
-    """SIGTERM comes first so that programs such as git can remove their lock files."""
+    """End the child and all that it started. SIGTERM comes first, so that git and the like can remove lock files."""
     signal_group(child.pid, signal.SIGTERM)
     try:
         await until(lambda: child.poll() is not None and not _has_members(child.pid), GRACE_SECONDS)
@@ -188,8 +209,9 @@ def _has_members(group: int) -> bool:
 
 
 async def until(happened: Callable[[], bool], seconds: float) -> bool:
-    """Whether it happened within `seconds`."""
-    deadline, pause = time.monotonic() + seconds, 0.001
+    """Wait until `happened()` is true, for at most `seconds`. Gives whether it came true."""
+    deadline = time.monotonic() + seconds
+    pause = 0.001
     while not happened():
         if time.monotonic() >= deadline:
             return False

@@ -1,4 +1,10 @@
-"""The sandbox of one workspace: finding out whether it works, and confining commands with it."""
+"""The sandbox of one workspace: finding out whether it works, and confining commands with it.
+
+On first use, a `Sandbox` looks for a program that can confine a command here, by running `true` under each one.
+For every command after that it finds the workspace's repositories and secrets (`guarded.py`), works out what the
+command may see (`view.py`), and has `bubblewrap.py` or `seatbelt.py` turn that into arguments. It also owns what
+commands share: a private temporary folder, and the loopback network of background jobs.
+"""
 
 import asyncio
 import platform
@@ -40,6 +46,16 @@ class Confiner:
     def is_old(self) -> bool:
         return self.no_overlays == _TOO_OLD
 
+    @property
+    def is_seatbelt(self) -> bool:
+        return self.program == SANDBOX_EXEC
+
+
+@dataclass(frozen=True, slots=True)
+class _TemporaryFolder:
+    path: Path
+    remover: Lifeline
+
 
 class Sandbox:
     def __init__(self, config: Config, root: Path, is_secret: SecretTest = lambda name, data: False) -> None:
@@ -47,21 +63,23 @@ class Sandbox:
         self.root = root.resolve()
         self.guarded = GuardedPaths(repository_of(self.root), is_secret)
         self._confiner: Confiner | None = None
-        self._temporary: tuple[Path, Lifeline] | None = None
+        self._temporary: _TemporaryFolder | None = None
         self._loopback: Loopback | None = None
 
     async def confiner(self) -> Confiner:
-        """Raises a TreadleError that names the cause and the fix if no command can be confined."""
-        self._confiner = self._confiner or await self._find_confiner()
+        """The program that confines commands. Without one, raises a TreadleError that names the cause and the fix."""
+        if self._confiner is None:
+            self._confiner = await self._find_confiner()
         return self._confiner
 
     def confine(self, purpose: Purpose = "command", *, job: bool = False) -> Confine:
-        """From the first `job` on, commands share one loopback, so that they reach its ports."""
+        """The `Confine` to give `run_bash`. From the first `job` on, commands share a loopback, to reach its ports."""
 
         @asynccontextmanager
         async def launching(folder: Path) -> AsyncIterator[Launch]:
             confiner = await self.confiner()
-            if job and not (self._loopback or self.config.sandbox_network or confiner.program == SANDBOX_EXEC):
+            has_own_network = not self.config.sandbox_network and not confiner.is_seatbelt
+            if job and has_own_network and self._loopback is None:
                 self._loopback = Loopback(confiner.program, self.root)
             guarded = await asyncio.to_thread(self.guarded.find)
             with self._launch(confiner, guarded, purpose, folder) as launch:
@@ -71,7 +89,9 @@ class Sandbox:
 
     async def view(self) -> View:
         """What an ordinary command sees."""
-        return self._view(await self.confiner(), await asyncio.to_thread(self.guarded.find), "command")
+        confiner = await self.confiner()
+        guarded = await asyncio.to_thread(self.guarded.find)
+        return self._view(confiner, guarded, "command")
 
     async def close(self) -> None:
         loopback, temporary = self._loopback, self._temporary
@@ -79,17 +99,17 @@ class Sandbox:
         if loopback:
             loopback.close()
         if temporary:
-            await asyncio.to_thread(temporary[1].pull)
+            await asyncio.to_thread(temporary.remover.pull)
 
     def _view(self, confiner: Confiner, guarded: list[Path], purpose: Purpose) -> View:
-        temporary = str(self._temporary_folder()) if confiner.program == SANDBOX_EXEC else "/tmp"
+        temporary = str(self._temporary_folder()) if confiner.is_seatbelt else "/tmp"
         return view_of(self.config, self.root, guarded, purpose, not confiner.no_overlays, temporary)
 
     def _launch(
         self, confiner: Confiner, guarded: list[Path], purpose: Purpose, folder: Path
     ) -> AbstractContextManager[Launch]:
         view = self._view(confiner, guarded, purpose)
-        if confiner.program == SANDBOX_EXEC:
+        if confiner.is_seatbelt:
             return nullcontext(seatbelt(view, self._temporary_folder()))
         if purpose == "command":
             return bubblewrap(confiner.program, view, folder, self._temporary_folder(), self._loopback)
@@ -98,10 +118,10 @@ class Sandbox:
     def _temporary_folder(self) -> Path:
         if self._temporary is None:
             folder = Path(tempfile.mkdtemp(prefix="treadle-sandbox-")).resolve()
-            self._temporary = folder, Lifeline(_REMOVE, str(folder))
+            self._temporary = _TemporaryFolder(folder, Lifeline(_REMOVE, str(folder)))
         # Some systems clear out old temporary folders.
-        self._temporary[0].mkdir(mode=0o700, exist_ok=True)
-        return self._temporary[0]
+        self._temporary.path.mkdir(mode=0o700, exist_ok=True)
+        return self._temporary.path
 
     async def _find_confiner(self) -> Confiner:
         if self.root in (Path.home().resolve(), self.root.parent, self.config.folders.config.resolve()):
@@ -111,24 +131,32 @@ class Sandbox:
             )
         if sys.platform == "darwin" and shutil.which(SANDBOX_EXEC):
             confiner = Confiner(SANDBOX_EXEC, "macOS has no overlay file system")
-            if complaint := await self._probe(confiner, "reading"):
+            complaint = await self._probe(confiner, "reading")
+            if complaint:
                 raise TreadleError(f"The sandbox does not start ({complaint}). Run treadle outside any other sandbox.")
             return confiner
         if platform.system() != "Linux" or platform.machine() not in PROCESSORS:
             raise TreadleError("The sandbox needs macOS, or Linux on x86-64 or ARM64. Approve commands one by one.")
-        without_overlays, complaint = None, ""
+        return await self._find_bubblewrap()
+
+    async def _find_bubblewrap(self) -> Confiner:
+        """The first bubblewrap that can make overlays, or else the first that works at all."""
+        without_overlays = None
+        complaint = ""
         for program in installed(self.config, self.root):
-            if not (lack := await self._probe(Confiner(program), "trial")):
+            overlay_complaint = await self._probe(Confiner(program), "trial")
+            if not overlay_complaint:
                 return Confiner(program)
-            confiner = Confiner(program, _why_no_overlays(lack))
-            if not (complaint := await self._probe(confiner, "reading")):
-                without_overlays = without_overlays or confiner
+            confiner = Confiner(program, _why_no_overlays(overlay_complaint))
+            complaint = await self._probe(confiner, "reading")
+            if not complaint and without_overlays is None:
+                without_overlays = confiner
         if without_overlays:
             return without_overlays
         raise TreadleError(_why_no_sandbox(complaint))
 
     async def _probe(self, confiner: Confiner, purpose: Purpose) -> str:
-        """What went wrong with a command that does nothing; empty if it ran."""
+        """Run a command that does nothing, and give what went wrong. Empty if it ran."""
 
         @asynccontextmanager
         async def launching(folder: Path) -> AsyncIterator[Launch]:
@@ -140,7 +168,9 @@ class Sandbox:
             outcome = await run_bash("true", self.root, PROBE_SECONDS, said.add, launching)
         except OSError as error:
             return str(error)
-        return (" ".join(said.text().split()) or outcome.ending) if outcome.failed else ""
+        if not outcome.failed:
+            return ""
+        return " ".join(said.text().split()) or outcome.ending
 
 
 async def require_sandbox(config: Config, root: Path) -> None:

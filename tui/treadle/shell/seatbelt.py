@@ -27,12 +27,17 @@ _READ, _WRITE = "file-read-data file-read-xattr", "file-write*"
 
 
 def seatbelt(view: View, temporary: Path) -> Launch:
-    """The last rule that matches decides. Paths are parameters, so that none is read as part of the profile."""
-    rules, parameters = [_BASE, _NETWORK if view.network else _LOOPBACK], []
+    """The launch of one confined command, whose private temporary folder is `temporary`."""
+    rules = [_BASE, _NETWORK if view.network else _LOOPBACK]
+    parameters = []
     paths = {temporary.parent: "hide", **view.paths, temporary: "write"}
-    for number, (path, access) in enumerate(sorted(paths.items(), key=lambda item: len(item[0].parts))):
-        place = f'(subpath (param "P{number}"))'
+    # The last rule that matches decides, so outer paths come first.
+    for number, path in enumerate(sorted(paths, key=lambda path: len(path.parts))):
+        # Paths are parameters, so that none is read as part of the profile.
         parameters += ["-D", f"P{number}={path}"]
-        rules.append(f"({'deny' if access in ('hide', 'empty') else 'allow'} {_READ} {place})")
-        rules.append(f"({'allow' if access == 'write' else 'deny'} {_WRITE} {place})")
+        place = f'(subpath (param "P{number}"))'
+        reading = "deny" if paths[path] in ("hide", "empty") else "allow"
+        writing = "allow" if paths[path] == "write" else "deny"
+        rules.append(f"({reading} {_READ} {place})")
+        rules.append(f"({writing} {_WRITE} {place})")
     return Launch((SANDBOX_EXEC, "-p", "\n".join(rules), *parameters, "--"), view.environment)

@@ -2,6 +2,8 @@
 
 Namespaces leave three ways to the user's things open: Unix and virtual-machine sockets, the kernel's keyring, and
 io_uring, which can make a socket without the system call.
+
+The program is classic BPF. It loads one field of the call at a time, compares it, and returns a verdict.
 """
 
 import errno
@@ -26,11 +28,25 @@ _X32_CALLS = 0x40000000
 _NETLINK = 16
 _SOCKET_TYPE_BITS = 0xF
 
-_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_CALL, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
-_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+# BPF's operations.
+_LOAD = 0x20
+_AND = 0x54
+_IF_EQUAL = 0x15
+_IF_AT_LEAST = 0x35
+_RETURN = 0x06
+
+# Where each field of a call is, in the kernel's `struct seccomp_data`.
+_CALL = 0
+_ARCHITECTURE = 4
+_FIRST_ARGUMENT = 16
+_SECOND_ARGUMENT = 24
+
+# The verdicts.
+_ALLOW = 0x7FFF0000
+_FAIL_WITH = 0x00050000
 
 _Instruction = tuple[int, int, int, int]
+"""The operation, how many instructions to skip if it is true, how many if it is false, and its operand."""
 
 
 def seccomp_program(machine: str) -> bytes:
@@ -50,13 +66,19 @@ def seccomp_program(machine: str) -> bytes:
     ]
     for call in (*processor.keyring, _IO_URING_SETUP):
         program += _when(call, [(_RETURN, 0, 0, absent)])
-    return b"".join(struct.pack("=HBBI", *instruction) for instruction in [*program, (_RETURN, 0, 0, _ALLOW)])
+    program.append((_RETURN, 0, 0, _ALLOW))
+    return b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
 
 
 def _when(value: int, body: list[_Instruction]) -> list[_Instruction]:
+    """Instructions that run `body` if the loaded field equals `value`, and skip it otherwise."""
     return [(_IF_EQUAL, 0, len(body), value), *body]
 
 
 def _only(*values: int) -> list[_Instruction]:
-    allowed = [step for value in values for step in _when(value, [(_RETURN, 0, 0, _ALLOW)])]
-    return [*allowed, (_RETURN, 0, 0, _FAIL_WITH | errno.EPERM)]
+    """Instructions that allow the call if the loaded field is one of `values`, and refuse it otherwise."""
+    instructions = []
+    for value in values:
+        instructions += _when(value, [(_RETURN, 0, 0, _ALLOW)])
+    instructions.append((_RETURN, 0, 0, _FAIL_WITH | errno.EPERM))
+    return instructions

@@ -2,28 +2,36 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from treadle.errors import Refusal
 from treadle.workspace.folder import Workspace
 from treadle.workspace.text import decode, line_end, with_line_end
 
 
+class _Buffer(NamedTuple):
+    saved: bytes
+    """What the disk had when the editor handed over its text."""
+    unsaved: bytes
+    """What the editor has. It equals `saved` if the editor's text is not known."""
+
+
 class Buffers(Workspace):
-    """A file reads as its unsaved text until it changes on disk, which is how a save shows."""
+    """A workspace in which a file reads as the editor's unsaved text, until the file changes on disk."""
 
     def __init__(self, disk: Workspace) -> None:
         super().__init__(disk.root, disk.encoding)
         self.disk = disk
-        self._held: dict[str, tuple[bytes, bytes]] = {}
-        """By name: what the disk had, and what the editor has. They are equal if the editor's text is not known."""
+        self._held: dict[str, _Buffer] = {}
 
     def hold(self, texts: Mapping[str, str | None]) -> None:
-        """Replaces all that was held. None stands for unsaved text that is not known in full."""
+        """Take the editor's unsaved texts, by path, in place of the last ones. None is a text not known in full."""
         held = {}
         for path, text in texts.items():
             with suppress(Refusal):
-                if (saved := self.disk.read(path)) is not None:
-                    held[self.name(path)] = saved, self._stored(text, saved)
+                saved = self.disk.read(path)
+                if saved is not None:
+                    held[self.name(path)] = _Buffer(saved, self._encode_like(text, saved))
         self._held = held
 
     @property
@@ -32,16 +40,22 @@ class Buffers(Workspace):
 
     def read(self, path: str) -> bytes | None:
         data = self.disk.read(path)
-        saved, unsaved = self._held.get(self.name(path), (None, None)) if self._held else (None, None)
-        return unsaved if data == saved else data
+        if not self._held:
+            return data
+        buffer = self._held.get(self.name(path))
+        if buffer and data == buffer.saved:
+            return buffer.unsaved
+        return data
 
     def beneath(self, name: str) -> bytes | None:
         """What the disk holds of a file that has unsaved text; None for any other file."""
-        held = self._held.get(name)
-        return held[0] if held and self.disk.read(name) == held[0] else None
+        buffer = self._held.get(name)
+        if buffer and self.disk.read(name) == buffer.saved:
+            return buffer.saved
+        return None
 
-    def _stored(self, text: str | None, saved: bytes) -> bytes:
-        """As the editor would save it: editors hand over text without its encoding, BOM and line ends."""
+    def _encode_like(self, text: str | None, saved: bytes) -> bytes:
+        """`text` with the encoding, BOM and line ends of `saved`. Editors hand over text without them."""
         with suppress(Refusal):
             old, codec = decode(saved, self.encoding)
             if text is not None:

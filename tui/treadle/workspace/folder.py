@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from treadle.errors import Refusal
-from treadle.workspace.spelling import meant
+from treadle.workspace.spelling import correct_path
 from treadle.workspace.text import decode
 from treadle.workspace.walk import walk
 
@@ -22,7 +22,7 @@ class Workspace:
 
     def meant(self, path: str) -> str:
         """`path` without the slips that models make in copying one. A path that exists is taken as written."""
-        return meant(self.root, path)
+        return correct_path(self.root, path)
 
     def resolve(self, path: str) -> Path:
         """The real location of `path`, with links followed. Refused if that is outside the workspace."""
@@ -31,40 +31,54 @@ class Workspace:
         except ValueError:
             raise Refusal(f"{path!r} is not a valid path. Give a path relative to the workspace.") from None
         if not real.is_relative_to(self.root):
-            example = self._probably_meant(path)
-            raise Refusal(
-                f"{path} is outside the workspace. Give a relative path that stays inside it"
-                + (f", such as {example}." if example else ".")
-            )
+            advice = "Give a relative path that stays inside it"
+            example = self._relative_example(path)
+            if example:
+                advice += f", such as {example}"
+            raise Refusal(f"{path} is outside the workspace. {advice}.")
         return real
 
-    def _probably_meant(self, path: str) -> str:
-        """Models make up a home for the project. The longest end of such a path that has a folder here."""
-        parts = Path(path).parts[1:] if path.startswith("/") and ".." not in path else ()
-        ends = ("/".join(parts[at:]) for at in range(len(parts))[-20:])
-        return next((end for end in ends if os.path.isdir((self.root / end).parent)), "")  # noqa: PTH112
+    def _relative_example(self, path: str) -> str:
+        """The longest end of an absolute path whose folder exists in the workspace, or "".
+
+        Models make up a home for the project, and write `/home/me/app/src/a.py` for `src/a.py`.
+        """
+        if not path.startswith("/") or ".." in path:
+            return ""
+        names = Path(path).parts[1:][-20:]
+        for start in range(len(names)):
+            end = "/".join(names[start:])
+            if os.path.isdir((self.root / end).parent):  # noqa: PTH112
+                return end
+        return ""
 
     def name(self, path: str) -> str:
         """The one spelling under which treadle knows a file."""
         return self.resolve(path).relative_to(self.root).as_posix()
 
     def outside(self, path: str) -> Path | None:
-        """The real location of something that exists outside the workspace."""
+        """The real location of `path`, if it exists and is outside the workspace. None otherwise."""
         try:
             real = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 - never raises
         except ValueError:
             return None
-        return real if not real.is_relative_to(self.root) and os.path.exists(real) else None  # noqa: PTH110
+        if real.is_relative_to(self.root) or not os.path.exists(real):  # noqa: PTH110
+            return None
+        return real
 
     def entry(self, path: str) -> Path:
         """Like `resolve`, but a link at the end of `path` stands for itself."""
         folder, last = os.path.split(path.rstrip("/"))
-        return self.resolve(path) if last in ("", ".", "..") or "\0" in last else self.resolve(folder) / last
+        if last in ("", ".", "..") or "\0" in last:
+            return self.resolve(path)
+        return self.resolve(folder) / last
 
     def read_entry(self, path: str) -> tuple[bytes | None, bool]:
         """Like `read`, but a link gives its target's name. The flag says whether it is a link."""
         entry = self.entry(path)
-        return (os.fsencode(os.readlink(entry)), True) if os.path.islink(entry) else (self.read(path), False)  # noqa: PTH114, PTH115
+        if os.path.islink(entry):  # noqa: PTH114
+            return os.fsencode(os.readlink(entry)), True  # noqa: PTH115
+        return self.read(path), False
 
     def read(self, path: str) -> bytes | None:
         """The file's bytes, or None if it does not exist."""

@@ -15,10 +15,13 @@ MOST_ALTERNATIVES = 200
 
 _WILD = re.compile(r"[*?\[\\]")
 _TOKEN = re.compile(r"\\(.)|\[([!^]?)(\]?(?:\\.|[^\]\\])*)\]", re.DOTALL)
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 class Rule(NamedTuple):
+    """One line of an ignore file."""
+
     parts: tuple[str, ...]
     """The names of a path, each with wildcards. `**` stands for any number of folders, and is never last."""
     negated: bool
@@ -36,47 +39,57 @@ class Patterns:
     def __init__(self, rules: tuple[Rule, ...] = ()) -> None:
         self.rules = rules
         self._final = [rule for rule in rules if len(rule.here) == 1]
+        """The rules that can match an entry of this folder itself."""
         self._candidates = _sieve({rule.here[0] for rule in self._final})
         self._leads_on = _sieve({rule.here[0] for rule in rules if len(rule.here) > 1})
+        """Picks the subfolders that a rule names on its way to something deeper."""
 
     def plus(self, lines: Iterable[str]) -> "Patterns":
-        """With the lines of an ignore file, of which the last is the strongest."""
-        added = [rule for line in lines if (rule := _rule(line))]
-        return _patterns(tuple(dict.fromkeys((*reversed(added), *self.rules)))) if added else self
+        """These rules with the lines of an ignore file added. Its last line is the strongest."""
+        added = [rule for rule in map(_rule, lines) if rule]
+        if not added:
+            return self
+        return _without_repeats([*reversed(added), *self.rules])
 
     def among(self, names: Collection[str], folders: Container[str]) -> list[str]:
+        """Those of a folder's `names` that match. `folders` says which names are folders."""
         return [name for name in self._candidates(names) if self.match(name, name in folders)]
 
     def match(self, name: str, folder: bool = False) -> bool:
+        """Whether an entry of this folder matches. The strongest rule that fits it decides."""
         for rule in self._final:
             if (folder or not rule.folders_only) and _compiled(rule.here[0])(name):
                 return not rule.negated
         return False
 
     def inside(self, name: str) -> "Patterns":
-        return self._advanced(name) if self._leads_on([name]) else self._anywhere
+        """The rules that apply in the subfolder `name`."""
+        if self._leads_on([name]):
+            return self._advanced(name)
+        return self._anywhere
 
     @cached_property
     def _anywhere(self) -> "Patterns":
+        """The rules that apply at any depth, which are all that most subfolders inherit."""
         return _patterns(tuple(rule for rule in self.rules if rule.parts[0] == "**"))
 
     def _advanced(self, name: str) -> "Patterns":
+        """The rules that apply at any depth, and the rest of each rule that begins with the folder `name`."""
         rules = []
         for rule in self.rules:
             if rule.parts[0] == "**":
                 rules.append(rule)
             if len(rule.here) > 1 and _compiled(rule.here[0])(name):
                 rules.append(rule._replace(parts=rule.here[1:]))
-        return _patterns(tuple(dict.fromkeys(rules)))
+        return _without_repeats(rules)
 
 
 def glob_test(glob: str) -> Callable[[str], bool]:
     """A test of relative paths. As well as git's wildcards, it takes `{a,b}` and several patterns with commas."""
-    spelled_out = islice(_alternatives(glob), MOST_ALTERNATIVES)
-    lines = [line for text in spelled_out for piece in re.split(r",(?![^\[]*\])", text) if (line := piece.strip())]
-    lines = [re.sub(r"^(!?)\./", r"\1/", line) + "**" * line.endswith("/") for line in lines]
-    wanted, unwanted = ([line for line in lines if line.startswith("!") == negated] for negated in (False, True))
-    top = Patterns().plus([*(wanted or ["*"]), *unwanted])
+    lines = list(_as_ignore_lines(glob))
+    wanted = [line for line in lines if not line.startswith("!")]
+    unwanted = [line for line in lines if line.startswith("!")]
+    top = Patterns().plus(wanted or ["*"]).plus(unwanted)
 
     def test(path: str) -> bool:
         *folders, name = path.split("/")
@@ -88,51 +101,97 @@ def glob_test(glob: str) -> Callable[[str], bool]:
     return test
 
 
+def _as_ignore_lines(glob: str) -> Iterator[str]:
+    """A glob's patterns as an ignore file would have them: `./src/,*.py` gives `/src/**` and `*.py`."""
+    for alternative in islice(_alternatives(glob), MOST_ALTERNATIVES):
+        for piece in _COMMA_OUTSIDE_BRACKETS.split(alternative):
+            line = re.sub(r"^(!?)\./", r"\1/", piece.strip())
+            if line.endswith("/"):
+                line += "**"
+            if line:
+                yield line
+
+
 def _alternatives(glob: str) -> Iterator[str]:
+    """`glob` with its braces spelled out: `*.{c,h}` gives `*.h` and `*.c`."""
     waiting = [glob]
     while waiting:
-        if braces := _BRACES.search(text := waiting.pop()):
-            waiting += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
+        text = waiting.pop()
+        braces = _BRACES.search(text)
+        if braces:
+            before, after = text[: braces.start()], text[braces.end() :]
+            waiting += [before + choice + after for choice in braces[1].split(",")]
         else:
             yield text
 
 
 def _rule(line: str) -> Rule | None:
+    """The rule on one line of an ignore file. None for a comment or a blank line."""
     text = line.removesuffix("\r").rstrip(" ")
-    text += " " * (text.endswith("\\") and text + " " in line)
-    negated, text = text.startswith("!"), text.removeprefix("!")
-    parts = ["**"] * ("/" not in text.rstrip("/")) + [part for part in text.split("/") if part]
+    ends_in_escaped_space = text.endswith("\\") and text + " " in line
+    if ends_in_escaped_space:
+        text += " "
+    negated = text.startswith("!")
+    text = text.removeprefix("!")
     if line.startswith("#") or not text.strip("/"):
         return None
+    parts = [part for part in text.split("/") if part]
+    applies_at_any_depth = "/" not in text.rstrip("/")
+    if applies_at_any_depth:
+        parts.insert(0, "**")
     if parts[-1] == "**":
         parts.append("*")
+    # `**/**` means the same as `**`.
     kept = [part for at, part in enumerate(parts) if part != "**" or parts[at + 1] != "**"]
-    return Rule(tuple(kept), negated, text.endswith("/"))
+    return Rule(tuple(kept), negated, folders_only=text.endswith("/"))
 
 
 _patterns = lru_cache(maxsize=512)(Patterns)
 
 
+def _without_repeats(rules: list[Rule]) -> Patterns:
+    return _patterns(tuple(dict.fromkeys(rules)))
+
+
 def _sieve(parts: set[str]) -> Callable[[Collection[str]], set[str]]:
-    """Picks the names that any of `parts` matches. A wildcard is tried only if its plain text is in one of them."""
+    """A function that picks, from a folder's names, those that any of `parts` matches.
+
+    For speed, a wildcard such as `*.pyc` is tried only if its plain text, `.pyc`, is in one of the names.
+    """
     plain = {part for part in parts if not _WILD.search(part)}
-    wild = [(max(re.split(r"[*?]", _TOKEN.sub("?", part)), key=len), _compiled(part)) for part in parts - plain]
+    wild = [(_longest_plain_text(part), _compiled(part)) for part in parts - plain]
 
     def pick(names: Collection[str]) -> set[str]:
         together = "/".join(names)
-        tests = [test for text, test in wild if text in together]
-        return plain.intersection(names).union(*(filter(test, names) for test in tests))
+        picked = plain.intersection(names)
+        for text, matches in wild:
+            if text in together:
+                picked.update(filter(matches, names))
+        return picked
 
     return pick
 
 
+def _longest_plain_text(part: str) -> str:
+    only_wildcards = _TOKEN.sub("?", part)
+    return max(re.split(r"[*?]", only_wildcards), key=len)
+
+
 @lru_cache(maxsize=4096)
 def _compiled(part: str) -> Callable[[str], object]:
-    """fnmatch has no backslash and no `[^…]`, but its expressions cannot backtrack without end."""
+    """A test of one name against `part`. It uses fnmatch, whose expressions cannot backtrack without end."""
+    expression = fnmatch.translate(_TOKEN.sub(_for_fnmatch, part))
+    return re.compile(expression).match
 
-    def respelled(token: re.Match[str]) -> str:
-        if token[1]:
-            return f"[{token[1]}]" if token[1] in "*?[" else token[1]
-        return "[" + "!" * bool(token[2]) + re.sub(r"\\(.)", r"\1", token[3]) + "]"
 
-    return re.compile(fnmatch.translate(_TOKEN.sub(respelled, part))).match
+def _for_fnmatch(token: re.Match[str]) -> str:
+    """An escaped character or a `[…]` as fnmatch spells it, since fnmatch has no backslash and no `[^…]`."""
+    escaped, negation, members = token.groups()
+    if escaped in ("*", "?", "["):
+        return f"[{escaped}]"
+    if escaped:
+        return escaped
+    members = re.sub(r"\\(.)", r"\1", members)
+    if negation:
+        return f"[!{members}]"
+    return f"[{members}]"

@@ -5,21 +5,31 @@ import re
 from pathlib import Path
 
 _MOST_BYTES = 2**20
+_BRANCH_PREFIX = "ref: refs/heads/"
 _EXCLUDES = re.compile(r'^\s*excludesfile\s*=\s*"?([^"#;\n]*[^"#;\s])', re.IGNORECASE | re.MULTILINE)
 
 
 def repository_root(folder: Path) -> Path | None:
-    return next((place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None)
+    """The top of the repository that holds `folder`, or None."""
+    for place in (folder, *folder.parents):
+        if os.path.lexists(place / ".git"):
+            return place
+    return None
 
 
 def branch(folder: Path) -> str:
     """The branch that is checked out, or the start of a detached commit's hash. Empty outside a repository."""
     root = repository_root(folder)
-    head = small_text(_git_folder(root) / "HEAD").strip() if root else ""
+    if root is None:
+        return ""
+    head = small_text(_git_folder(root) / "HEAD").strip()
     if re.fullmatch("[0-9a-f]{40,64}", head):
         return head[:7]
     # A repository that keeps its references in a reftable has this placeholder for a branch.
-    return head[16:] if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid") else ""
+    is_placeholder = head.endswith("/.invalid")
+    if is_placeholder or not head.startswith(_BRANCH_PREFIX):
+        return ""
+    return head.removeprefix(_BRANCH_PREFIX)
 
 
 def excluded(root: Path) -> list[str]:
@@ -28,9 +38,13 @@ def excluded(root: Path) -> list[str]:
     shared = own / small_text(own / "commondir").strip()
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 - never raises
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git"
-    named = _EXCLUDES.findall("\n".join(map(small_text, (settings / "config", home / ".gitconfig", shared / "config"))))
-    users = root / os.path.expanduser(named[-1]) if named else settings / "ignore"  # noqa: PTH111
-    return f"{small_text(users)}\n{small_text(shared / 'info' / 'exclude')}".split("\n")
+    config_files = (settings / "config", home / ".gitconfig", shared / "config")
+    configured = _EXCLUDES.findall("\n".join(map(small_text, config_files)))
+    users_file = settings / "ignore"
+    if configured:
+        users_file = root / os.path.expanduser(configured[-1])  # noqa: PTH111
+    users_patterns = small_text(users_file).split("\n")
+    return users_patterns + small_text(shared / "info" / "exclude").split("\n")
 
 
 def small_text(path: str | Path) -> str:
@@ -45,5 +59,6 @@ def small_text(path: str | Path) -> str:
 
 
 def _git_folder(root: Path) -> Path:
-    """In a linked work tree or a submodule, `.git` is a file that names the real folder."""
-    return root / (small_text(root / ".git").removeprefix("gitdir:").strip() or ".git")
+    """The folder with git's own files. In a linked work tree or a submodule, `.git` is a file that names it."""
+    named = small_text(root / ".git").removeprefix("gitdir:").strip()
+    return root / (named or ".git")

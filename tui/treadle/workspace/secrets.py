@@ -14,9 +14,12 @@ _KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
 
 
 def is_secret(name: str, data: bytes | None = None) -> bool:
-    """By the file's name, or by a private key in its bytes."""
+    """Whether a file probably holds a secret, to judge by its name or by a private key in its bytes."""
     name = name.lower()
     base = name.rpartition("/")[2]
-    by_name = not base.endswith(_PUBLIC) and bool(_NAME.match(base))
+    if not base.endswith(_PUBLIC) and _NAME.match(base):
+        return True
     # git's own settings often hold a token in a remote's address.
-    return by_name or f"/{name}".endswith("/.git/config") or bool(data and _KEY.search(data))
+    if f"/{name}".endswith("/.git/config"):
+        return True
+    return bool(data and _KEY.search(data))

@@ -9,6 +9,7 @@ import webencodings
 from treadle.errors import Refusal
 from treadle.messages import wellformed
 
+_BINARY = "It is a binary file, and treadle works on text only. Leave it as it is."
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -31,14 +32,18 @@ class Codec:
 
 
 def decode(data: bytes, encoding: str = "utf-8") -> tuple[str, Codec]:
-    """A BOM overrides `encoding`. Undecodable bytes become lone surrogates, which `Codec.encode` restores."""
+    """A file's text, and the codec that stores it again. A BOM overrides `encoding`.
+
+    Undecodable bytes become lone surrogates, which `Codec.encode` restores.
+    """
     try:
         text, used = webencodings.decode(data, encoding, "surrogateescape")
     except UnicodeDecodeError:
-        text = "\0"
+        raise Refusal(_BINARY) from None
     if "\0" in text:
-        raise Refusal("It is a binary file, and treadle works on text only. Leave it as it is.")
-    return text, Codec(used.name, next((bom for bom in _BOMS if data.startswith(bom)), b""))
+        raise Refusal(_BINARY)
+    bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
+    return text, Codec(used.name, bom)
 
 
 def _known(name: str) -> webencodings.Encoding:

@@ -18,6 +18,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/pytest -q tests/test_structure.py
 
 bench: $(VENV)/.test
 	$(BIN)/python -m tests.bench $(ARGS)

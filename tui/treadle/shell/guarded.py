@@ -16,7 +16,7 @@ LARGEST_FOLDER_READ = 500
 """A folder with more entries holds data. Its files are judged by name alone, since reading them could take minutes."""
 
 SecretTest = Callable[[str, bytes | None], bool]
-"""Given a file's name, and its bytes if they were read."""
+"""A function that says whether a file is a secret, given its name, and its bytes if they were read."""
 
 # Installed packages hold certificates and sample keys that they need in order to work.
 _INSTALLED = {"node_modules", "site-packages", "__pycache__"}
@@ -32,7 +32,7 @@ class _Listing(NamedTuple):
 
 
 class GuardedPaths:
-    """Only folders that have changed are listed again, so a later look costs one `stat` for each folder."""
+    """The search of one project. Only changed folders are listed again, so a later search costs a `stat` a folder."""
 
     def __init__(self, top: Path, is_secret: SecretTest) -> None:
         self.top = top
@@ -41,18 +41,22 @@ class GuardedPaths:
 
     def find(self) -> list[Path]:
         """Each `.git` and each likely secret, ignored by git or not."""
-        waiting, listings = [str(self.top)], {}
+        waiting = [str(self.top)]
+        listings = {}
         while waiting:
             folder = waiting.pop()
             try:
-                listings[folder] = listing = self._listing(folder)
+                listing = self._listing(folder)
             except OSError:
                 continue
+            listings[folder] = listing
             waiting += listing.folders
             if len(listings) > MAX_FOLDERS:
                 raise self._too_many(f"{MAX_FOLDERS:,} folders")
         self.listings = listings
-        found = [Path(path) for listing in listings.values() for path in listing.guarded]
+        found: list[Path] = []
+        for listing in listings.values():
+            found += map(Path, listing.guarded)
         if len(found) > MAX_GUARDED:
             raise self._too_many(f"{MAX_GUARDED:,} repositories and likely secrets")
         return found

@@ -1,4 +1,9 @@
-"""A command's output as a person would read it: without terminal codes or stale progress, and its telling lines."""
+"""A command's output as a person would read it.
+
+Programs redraw their progress in two ways: a carriage return starts the line again, and a terminal code moves the
+cursor up to print several lines again. Each drawing is a *frame*. `Printout` keeps only the last frame, and drops all
+terminal codes. `telling_lines` then picks the few lines that say why a test run or a build failed.
+"""
 
 import re
 
@@ -15,19 +20,14 @@ _UP = re.compile(rb"\x1b\[(\d{0,4})[AF]")
 _PROGRESS = re.compile(rb"[^A-Za-z%]+")
 
 # From what says most about a failure to what says least.
-_SIGNS = tuple(
-    map(
-        re.compile,
-        (
-            r"^E {2,}\S|^\s*[\w.]*(Error|Exception)\b( \[\w+\])?(:|$)"
-            r"|^(fatal )?error(\[\w+\])?: (?!test failed|could not)|^\s*--> \S+:\d+"
-            r"|^\S+:\d+(:\d+)?: (fatal )?error|^\S+\(\d+,\d+\): error|panicked at|^panic: |^\s*\S+\.go:\d+(:\d+)?: "
-            r"|^\s*(left|right|[Ee]xpected|[Rr]eceived|[Aa]ctual|error): |^assertion\b|Assertion .* failed",
-            r"^\s*(FAILED|FAIL|ERROR|--- FAIL|not ok|✖|✕|●)[ :]|^\S+:\d+:(\d+:)? (?!in |note)\S",
-            r"(?i)\b(error|fail(ed|ure|s)?|fatal|denied|not found|no such|cannot|timed out)\b",
-        ),
-    )
+_CAUSE = re.compile(
+    r"^E {2,}\S|^\s*[\w.]*(Error|Exception)\b( \[\w+\])?(:|$)"
+    r"|^(fatal )?error(\[\w+\])?: (?!test failed|could not)|^\s*--> \S+:\d+"
+    r"|^\S+:\d+(:\d+)?: (fatal )?error|^\S+\(\d+,\d+\): error|panicked at|^panic: |^\s*\S+\.go:\d+(:\d+)?: "
+    r"|^\s*(left|right|[Ee]xpected|[Rr]eceived|[Aa]ctual|error): |^assertion\b|Assertion .* failed"
 )
+_FAILED_TEST_OR_PLACE = re.compile(r"^\s*(FAILED|FAIL|ERROR|--- FAIL|not ok|✖|✕|●)[ :]|^\S+:\d+:(\d+:)? (?!in |note)\S")
+_WORD_OF_FAILURE = re.compile(r"(?i)\b(error|fail(ed|ure|s)?|fatal|denied|not found|no such|cannot|timed out)\b")
 _WARNING = re.compile(r"^\S+:\d+:(\d+:)? \w*[Ww]arning: ")
 _TALLY = re.compile(
     r"\b\d+ (passed|failed|passing|failing|errors?)\b|^(ok|FAIL)\s+\S+\s|^(OK|FAILED)( \(|$)|^[#ℹ] (pass|fail) \d"
@@ -43,7 +43,9 @@ class Printout:
         self.recent: list[bytes] = []
         """Whole lines that may yet be redrawn."""
         self.open = b""
+        """The last line, whose end has not arrived."""
         self.redrawing = 0
+        """How many of the next lines are drawn over earlier ones."""
 
     def add(self, data: bytes) -> None:
         whole, newline, self.open = (self.open + data).rpartition(b"\n")
@@ -52,66 +54,99 @@ class Printout:
                 self._add_line(line)
         elif newline:
             self.recent += whole.rsplit(b"\n", REDRAWN_LINES)
-        self._settle(REDRAWN_LINES)
+        self._store_recent(REDRAWN_LINES)
         if len(self.open) > LONGEST_LINE:
             self._shorten_open_line()
 
     def text(self) -> str:
-        """Call it once, at the end."""
+        """The output that is kept. Call it once, at the end."""
         if self.open:
             self._add_line(self.open)
-        self._settle(0)
+        self._store_recent(0)
         return self.kept.text().rstrip()
 
     def _add_line(self, raw: bytes) -> None:
-        self.redrawing = min(self.redrawing + sum(int(count or 1) for count in _UP.findall(raw)), REDRAWN_LINES)
+        moved_up = sum(int(count or 1) for count in _UP.findall(raw))
+        self.redrawing = min(self.redrawing + moved_up, REDRAWN_LINES)
         line = _last_frame(raw)
         if self.redrawing:
-            # Only a line with the same words is replaced, so that a warning printed among the bars is not lost.
-            words, first = _PROGRESS.sub(b"", line), max(len(self.recent) - self.redrawing - 2, 0)
+            self._drop_earlier_drawing(line)
             self.redrawing -= 1
-            for at in range(first, len(self.recent)):
-                if _PROGRESS.sub(b"", self.recent[at]) == words:
-                    del self.recent[at]
-                    break
         self.recent.append(line)
 
-    def _settle(self, keep: int) -> None:
-        if (count := len(self.recent) - keep) > 0:
+    def _drop_earlier_drawing(self, line: bytes) -> None:
+        """Only a line with the same words is replaced, so that a warning printed among the bars is not lost."""
+        words = _PROGRESS.sub(b"", line)
+        first = max(len(self.recent) - self.redrawing - 2, 0)
+        for at in range(first, len(self.recent)):
+            if _PROGRESS.sub(b"", self.recent[at]) == words:
+                del self.recent[at]
+                return
+
+    def _store_recent(self, keep: int) -> None:
+        """Move all but the last `keep` recent lines to the excerpt, where they can no longer be redrawn."""
+        count = len(self.recent) - keep
+        if count > 0:
             self.kept.add(b"\n".join(self.recent[:count]) + b"\n")
             del self.recent[:count]
 
     def _shorten_open_line(self) -> None:
-        has_codes = b"\x1b" in self.open
-        earlier, _, frame = (_LINE_START.sub(b"\r", self.open) if has_codes else self.open).rpartition(b"\r")
+        """Bound a line that does not end: drop its stale frames or, if its last frame is long itself, store that."""
+        line = self.open
+        has_codes = b"\x1b" in line
+        if has_codes:
+            line = _LINE_START.sub(b"\r", line)
+        earlier, _, frame = line.rpartition(b"\r")
         if len(frame) < LONGEST_LINE // 2:
             self.open = _last_frame(earlier)[-LONGEST_LINE // 2 :] + b"\r" + frame
-        else:
-            self._settle(0)
-            self.kept.add(_CODE.sub(b"", frame) if has_codes else frame)
-            self.open = b""
+            return
+        if has_codes:
+            frame = _CODE.sub(b"", frame)
+        self._store_recent(0)
+        self.kept.add(frame)
+        self.open = b""
 
 
 def without_stale_frames(data: bytes) -> bytes:
-    """For a piece of a stream. A carriage return stays where the piece replaces the line that came before it."""
+    """A piece of a stream, with only the last frame of each line.
+
+    A carriage return stays at either end, where it tells the screen that one piece replaces the line of another.
+    """
     lines = _LINE_START.sub(b"\r", data).split(b"\n")
-    replaces = b"\r" in lines[0].rstrip(b"\r")
-    return b"\r" * replaces + b"\n".join(map(_last_frame, lines)) + b"\r" * data.endswith(b"\r")
+    cleaned = b"\n".join(map(_last_frame, lines))
+    replaces_earlier_line = b"\r" in lines[0].rstrip(b"\r")
+    if replaces_earlier_line:
+        cleaned = b"\r" + cleaned
+    if data.endswith(b"\r"):
+        cleaned += b"\r"
+    return cleaned
 
 
 def _last_frame(line: bytes) -> bytes:
+    """The last frame of `line` that is not blank, without terminal codes."""
     frames = _CODE.sub(b"", _LINE_START.sub(b"\r", line)).split(b"\r")
-    return next((frame for frame in reversed(frames) if frame.strip()), frames[0])
+    for frame in reversed(frames):
+        if frame.strip():
+            return frame
+    return frames[0]
 
 
 def telling_lines(output: str, limit: int = 5) -> tuple[str, ...]:
     """At most `limit` lines that say why a test run or a build failed, in their order, and then its tally."""
     lines = _lines(output)
+    if not lines:
+        return ()
     closing = closing_line(output)
-    chosen = [line for sign in _SIGNS[:2] for line in lines if sign.search(line) and not _WARNING.search(line)]
-    chosen = chosen or [line for line in lines if _SIGNS[2].search(line)] or lines[-limit:]
-    best = [line for line in dict.fromkeys(chosen) if line != closing][: limit - 1]
-    return (*sorted(best, key=lines.index), closing) if lines else ()
+    chosen = []
+    for sign in (_CAUSE, _FAILED_TEST_OR_PLACE):
+        chosen += [line for line in lines if sign.search(line) and not _WARNING.search(line)]
+    if not chosen:
+        chosen = [line for line in lines if _WORD_OF_FAILURE.search(line)]
+    if not chosen:
+        chosen = lines[-limit:]
+    distinct = [line for line in dict.fromkeys(chosen) if line != closing]
+    best = distinct[: limit - 1]
+    return (*sorted(best, key=lines.index), closing)
 
 
 def closing_line(output: str) -> str:
@@ -122,6 +157,14 @@ def closing_line(output: str) -> str:
 
 
 def _lines(output: str) -> list[str]:
-    """pytest and others draw rules around a heading, which only take up room."""
-    lines = (line[:LONGEST_TELLING_LINE].strip("=").rstrip() for line in output.splitlines())
-    return [line.removeprefix(" ") if line[1:2] != " " else line for line in lines if line.strip(" -_")]
+    """The lines that say something, without the rules that pytest and others draw around a heading."""
+    lines = []
+    for whole in output.splitlines():
+        line = whole[:LONGEST_TELLING_LINE].strip("=").rstrip()
+        if not line.strip(" -_"):
+            continue
+        # One leading space is what a rule left behind. More are indentation.
+        if not line.startswith("  "):
+            line = line.removeprefix(" ")
+        lines.append(line)
+    return lines

@@ -29,9 +29,11 @@ _READY = b"treadle: the trial is ready\n"
 
 @dataclass(frozen=True, slots=True)
 class Replacement:
+    """One file that differs in a trial."""
+
     path: str
     data: bytes | None
-    """None removes the file."""
+    """Its contents, or a link's target. None removes the file."""
     source: str
     """The file whose place it takes, which lends its mode."""
     link: bool = False
@@ -41,7 +43,8 @@ async def run_trial(
     sandbox: Sandbox, replacements: Sequence[Replacement], command: str, seconds: float
 ) -> tuple[CommandEnd, str] | None:
     """How the command ended, and its output. None if the view could not be made."""
-    printout, before = Printout(KEPT_BYTES), bytearray()
+    printout = Printout(KEPT_BYTES)
+    before = bytearray()  # The output so far, while the replacements are being unpacked.
     is_ready = False
 
     def take(data: bytes) -> None:
@@ -54,13 +57,23 @@ async def run_trial(
 
     with tempfile.TemporaryFile() as archive:
         await asyncio.to_thread(_pack, archive, sandbox.root, replacements)
-        gone = " ".join(map(shlex.quote, _outdated(sandbox.root, replacements)))
-        unpack = f"rm -f -- {gone} && tar -xpof - && " if replacements else ""
-        first = f"{unpack}echo {_READY.decode().strip()} || exit; exec </dev/null"
+        first = _setup_script(sandbox.root, replacements)
         outcome = await run_bash(
             command, sandbox.root, seconds, take, sandbox.confine("trial"), first=first, stdin=archive
         )
-    return (outcome, printout.text()) if is_ready else None
+    if not is_ready:
+        return None
+    return outcome, printout.text()
+
+
+def _setup_script(root: Path, replacements: Sequence[Replacement]) -> str:
+    """A script that unpacks the replacements from a tar archive on its input, and then prints `_READY`."""
+    steps = []
+    if replacements:
+        steps.append(f"rm -f -- {shlex.join(_outdated(root, replacements))}")
+        steps.append("tar -xpof -")
+    steps.append(f"echo {_READY.decode().strip()}")
+    return " && ".join(steps) + " || exit; exec </dev/null"
 
 
 def _outdated(root: Path, replacements: Sequence[Replacement]) -> list[str]:
@@ -87,7 +100,8 @@ def _pack(file: IO[bytes], root: Path, replacements: Sequence[Replacement]) -> N
                 # Many caches know a file by its size and the second in which it was written.
                 entry.mtime = max(entry.mtime, int(old.st_mtime) + 1)
             if each.link:
-                entry.type, entry.linkname = tarfile.SYMTYPE, each.data.decode(errors="surrogateescape")
+                entry.type = tarfile.SYMTYPE
+                entry.linkname = each.data.decode(errors="surrogateescape")
             else:
                 entry.size = len(each.data)
             archive.addfile(entry, io.BytesIO(each.data))

@@ -2,6 +2,10 @@
 
 The system is read-only. The home folder and the shared temporary folders are hidden whole, since no list could name
 every place where a program keeps a token; the toolchains and caches in them are then shown again.
+
+`view_of` builds a table from path to access in steps, and a later step overrides an earlier one: hide the private
+places, show the toolchains and caches, open the workspace, guard its repositories and secrets, open what the user
+has configured, and last hide treadle's own settings. bubblewrap and Seatbelt each render that table.
 """
 
 import os
@@ -20,6 +24,7 @@ from treadle.shell.process import child_environment
 Access = Literal["write", "overlay", "read", "empty", "hide"]
 """`overlay` shows the real files and `empty` shows none. Both take writes, which go when the command ends."""
 Purpose = Literal["command", "trial", "reading"]
+"""A `command` may write the workspace, a `trial` writes to a throwaway overlay, and `reading` cannot write at all."""
 
 _WORKSPACE_ACCESS: dict[Purpose, Access] = {"command": "write", "trial": "overlay", "reading": "read"}
 _SHARED = ("/tmp", "/var/tmp")
@@ -56,105 +61,171 @@ class View:
     network: bool
 
     def access(self, path: Path) -> Access:
-        return next((self.paths[each] for each in (path, *path.parents) if each in self.paths), "read")
+        for place in (path, *path.parents):
+            if place in self.paths:
+                return self.paths[place]
+        return "read"
 
 
 def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, overlays: bool, temporary: str) -> View:
-    """`temporary` is the private temporary folder, as the command sees it."""
-    own = _WORKSPACE_ACCESS[purpose]
+    """The view for one command.
+
+    `guarded` are the workspace's repositories and secrets, and `overlays` says whether this system can make overlays.
+    `temporary` is the private temporary folder, as the command sees it.
+    """
+    workspace_access = _WORKSPACE_ACCESS[purpose]
     network = config.sandbox_network and purpose != "reading"
-    environment = _environment(config.api_key, network) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temporary)
-    environment |= {} if network else _OFFLINE
+    environment = _environment(config.api_key, network, temporary)
     homes = _homes()
     cache_home = next(_existing(_named_by(["XDG_CACHE_HOME"])), homes[0] / ".cache")
-
-    # Each mount delays the start, so what this user cannot open anyway is left as it is.
-    private = _existing(name for name in _PRIVATE if os.access(name, os.R_OK) or os.access(name, os.X_OK))
-    hidden: dict[Path, Access] = dict.fromkeys([*private, *homes], "hide")
-    hidden |= dict.fromkeys([*_existing(_SHARED), cache_home], "empty")
+    hidden = _private_places(homes, cache_home)
     paths = dict(hidden)
 
-    def show(names: Iterable[str | Path], access: Access) -> None:
-        # What is in the workspace is left out, since a command could have made it a link to anywhere.
-        for path in _existing((name for name in names if not _holds(root, name)), with_links=True):
-            if not _holds(root, path) and not any(_holds(path, place) for place in hidden):
-                paths[path] = access if path.is_dir() and not path.is_symlink() else "read"
+    toolchains = [*_programs(homes), *_under(homes, _TOOLCHAINS), *_under([cache_home], _IN_THE_CACHE_HOME)]
+    paths |= _shown(toolchains, "read", root, hidden)
+    also_needed: list[str | Path] = [repository_of(root), *_git_folders(root), "/run/current-system"]
+    if network:
+        also_needed.append("/etc/resolv.conf")
+    paths |= _shown(also_needed, "read", root, hidden)
 
-    show([*_programs(homes), *_under(homes, _TOOLCHAINS), *_under([cache_home], _IN_THE_CACHE_HOME)], "read")
-    show([repository_of(root), *_git_folders(root), "/run/current-system", *["/etc/resolv.conf"] * network], "read")
-    show([*_under(homes, _CACHES), *_named_by(_CACHE_VARIABLES)], "overlay" if overlays else "read")
+    caches = [*_under(homes, _CACHES), *_named_by(_CACHE_VARIABLES)]
+    paths |= _shown(caches, "overlay" if overlays else "read", root, hidden)
     for variable, name in _NEEDED_CACHES.items():
-        if overlays and any(_existing([folder := os.environ.get(variable) or cache_home / name])):
-            show([folder], "overlay")
+        folder = os.environ.get(variable) or cache_home / name
+        if overlays and any(_existing([folder])):
+            paths |= _shown([folder], "overlay", root, hidden)
         else:
             environment[variable] = f"{temporary}/.cache/{name}"
-    paths[root] = own
+
+    paths[root] = workspace_access
     paths |= _guards(root, guarded, homes)
-    for path in _opened(config, root):
-        # An opened folder shows its secrets too. A repository in it stays read-only unless it is named itself.
-        if not root.is_relative_to(path):
-            paths = {each: kind for each, kind in paths.items() if kind != "hide" or not each.is_relative_to(path)}
-        paths[path] = "read" if own == "overlay" and not path.is_dir() else own
-    for path in set(_existing([config.folders.config, config.folders.data, config.folders.config_file])) - {root}:
-        paths[path] = "hide"
-        # A mount cannot be renamed, so no command can move these aside and put settings of its own in their place.
-        around = View(dict(paths), {}, False)
-        paths |= {parent: "write" for parent in path.parents if around.access(parent) == "write"}
+    for path in _configured_paths(config, root):
+        _open(paths, path, workspace_access, root)
+    _hide_own_settings(paths, config, root)
     return View(_in_order(paths), environment, network)
 
 
+def _private_places(homes: list[Path], cache_home: Path) -> dict[Path, Access]:
+    """The places that are hidden whole."""
+    # Each mount delays the start, so what this user cannot open anyway is left as it is.
+    private = _existing(name for name in _PRIVATE if os.access(name, os.R_OK) or os.access(name, os.X_OK))
+    places: dict[Path, Access] = dict.fromkeys([*private, *homes], "hide")
+    places |= dict.fromkeys([*_existing(_SHARED), cache_home], "empty")
+    return places
+
+
+def _shown(names: Iterable[str | Path], access: Access, root: Path, hidden: dict[Path, Access]) -> dict[Path, Access]:
+    """Those of `names` that can be shown without uncovering a whole hidden place. Files and links are only read."""
+    shown: dict[Path, Access] = {}
+    # What is in the workspace is left out, since a command could have made it a link to anywhere.
+    outside = [name for name in names if not _holds(root, name)]
+    for path in _existing(outside, with_links=True):
+        if _holds(root, path) or any(_holds(path, place) for place in hidden):
+            continue
+        is_real_folder = path.is_dir() and not path.is_symlink()
+        shown[path] = access if is_real_folder else "read"
+    return shown
+
+
+def _open(paths: dict[Path, Access], opened: Path, access: Access, root: Path) -> None:
+    """Give a path of the `sandbox_paths` setting the same access as the workspace."""
+    # An opened folder shows its secrets too. A repository in it stays read-only unless it is named itself.
+    if not root.is_relative_to(opened):
+        for path in list(paths):
+            if paths[path] == "hide" and path.is_relative_to(opened):
+                del paths[path]
+    if access == "overlay" and not opened.is_dir():
+        paths[opened] = "read"
+    else:
+        paths[opened] = access
+
+
+def _hide_own_settings(paths: dict[Path, Access], config: Config, root: Path) -> None:
+    """Hide treadle's settings and data, whatever else has been opened."""
+    folders = config.folders
+    for path in set(_existing([folders.config, folders.data, folders.config_file])) - {root}:
+        paths[path] = "hide"
+        # A mount cannot be renamed, so no command can move these aside and put settings of its own in their place.
+        so_far = View(dict(paths), {}, False)
+        for parent in path.parents:
+            if so_far.access(parent) == "write":
+                paths[parent] = "write"
+
+
 def _guards(root: Path, guarded: list[Path], homes: list[Path]) -> dict[Path, Access]:
+    """Repositories are read-only, and likely secrets are hidden."""
     cargo_homes = map(Path, _named_by(["CARGO_HOME"]))
     secrets: list[str | Path] = [
         *_under(homes, _TOKENS_AMONG_THEM),
         *_under(cargo_homes, "credentials credentials.toml"),
     ]
     secrets += [path for path in guarded if path.name != ".git"]
-    top, repositories = repository_of(root), _existing(path for path in guarded if path.name == ".git")
+    top = repository_of(root)
+    repositories = _existing(path for path in guarded if path.name == ".git")
     guards: dict[Path, Access] = {path: "read" for path in repositories if _holds(top, path)}
     return guards | dict.fromkeys(_existing(secrets), "hide")
 
 
-def _opened(config: Config, root: Path) -> Iterator[Path]:
-    for name in filter(None, map(str.strip, config.sandbox_paths)):
-        named = Path(os.path.normpath(root / expand_home(name)))
-        # A command could have put a link there, to open whatever it liked.
-        yield from (path for path in _existing([named]) if path == named or not named.is_relative_to(root))
+def _configured_paths(config: Config, root: Path) -> Iterator[Path]:
+    """The real location of each path in the `sandbox_paths` setting."""
+    for name in config.sandbox_paths:
+        if not name.strip():
+            continue
+        named = Path(os.path.normpath(root / expand_home(name.strip())))
+        for real in _existing([named]):
+            # A command could have put a link in the workspace, to open whatever it liked.
+            is_link_in_workspace = real != named and named.is_relative_to(root)
+            if not is_link_in_workspace:
+                yield real
 
 
 def repository_of(root: Path) -> Path:
     """The top of the repository that holds `root`, which builds often read from; else `root`."""
     too_wide = [*_homes(), *_existing(_SHARED)]
-    folders = (each for each in (root, *root.parents) if not any(_holds(each, place) for place in too_wide))
-    return next((folder for folder in folders if os.path.lexists(folder / ".git")), root)
+    for folder in (root, *root.parents):
+        is_too_wide = any(_holds(folder, place) for place in too_wide)
+        if not is_too_wide and os.path.lexists(folder / ".git"):
+            return folder
+    return root
 
 
 def _in_order(paths: dict[Path, Access]) -> dict[Path, Access]:
     """Outer paths first, without those that change nothing, since each one costs a mount."""
     view = View({}, {}, False)
     for path in sorted(paths, key=lambda path: len(path.parts)):
-        around, access = view.access(path), paths[path]
-        needless = around == access and access in ("read", "hide")
-        if not needless and not (path.is_symlink() and around not in ("hide", "empty")):
+        access = paths[path]
+        around = view.access(path)
+        if access == around and access in ("read", "hide"):
+            continue
+        is_visible_link = path.is_symlink() and around not in ("hide", "empty")
+        if not is_visible_link:
             view.paths[path] = access
     return view.paths
 
 
-def _environment(api_key: str, network: bool) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in child_environment().items()
-        if not (_SECRET_NAME.search(name) or _SECRET_VALUE.search(value) or (api_key and value == api_key))
+def _environment(api_key: str, network: bool, temporary: str) -> dict[str, str]:
+    """The variables that a confined command gets: treadle's own, without those that look like secrets."""
+    environment = {}
+    for name, value in child_environment().items():
+        is_api_key = bool(api_key) and value == api_key
+        is_secret = is_api_key or _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)
         # A proxy that is out of reach would also take the requests meant for the sandbox's own loopback.
-        and (network or not name.lower().endswith("_proxy"))
-    }
+        is_unreachable_proxy = not network and name.lower().endswith("_proxy")
+        if not is_secret and not is_unreachable_proxy:
+            environment[name] = value
+    environment |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temporary)
+    if not network:
+        environment |= _OFFLINE
+    return environment
 
 
 def _homes() -> list[Path]:
+    """The user's home folders, by $HOME and by the account. There is always at least one."""
     names = [os.environ.get("HOME", "")]
     with suppress(KeyError):
         names.append(pwd.getpwuid(os.getuid()).pw_dir)
-    return [home for home in dict.fromkeys(_existing(names)) if home != home.parent] or [Path("/home")]
+    homes = [home for home in dict.fromkeys(_existing(names)) if home != home.parent]
+    return homes or [Path("/home")]
 
 
 def _programs(homes: list[Path]) -> Iterator[str | Path]:
@@ -168,14 +239,23 @@ def _programs(homes: list[Path]) -> Iterator[str | Path]:
 
 
 def _git_folders(root: Path) -> Iterator[Path]:
-    """The history of the repository that `root` is a worktree or a submodule of, if that repository agrees."""
+    """The `.git` folder of the repository that `root` is a submodule or a worktree of.
+
+    A command could have rewritten the `.git` file that points there, so the pointer alone is not believed.
+    """
     top = repository_of(root)
+    pointer = top / ".git"
     with suppress(OSError, ValueError):
-        if (top / ".git").is_file():
-            folder = (top / (top / ".git").read_text().removeprefix("gitdir:").strip()).resolve()
-            yield from (each for each in folder.parents if each.name == ".git" and top.is_relative_to(each.parent))
-            if folder.parent.name == "worktrees" and Path((folder / "gitdir").read_text().strip()) == top / ".git":
-                yield folder.parent.parent
+        if not pointer.is_file():
+            return
+        folder = (top / pointer.read_text().removeprefix("gitdir:").strip()).resolve()
+        # A submodule lies inside its repository.
+        for parent in folder.parents:
+            if parent.name == ".git" and top.is_relative_to(parent.parent):
+                yield parent
+        # A worktree's repository points back at it.
+        if folder.parent.name == "worktrees" and Path((folder / "gitdir").read_text().strip()) == pointer:
+            yield folder.parent.parent
 
 
 def _holds(folder: Path, path: str | Path) -> bool:
@@ -184,17 +264,26 @@ def _holds(folder: Path, path: str | Path) -> bool:
 
 
 def _under(folders: Iterable[Path], names: str) -> Iterator[str]:
-    return (f"{folder}/{name}" for folder in folders for name in names.split())
+    """Each of the space-separated `names` in each of `folders`."""
+    for folder in folders:
+        for name in names.split():
+            yield f"{folder}/{name}"
 
 
 def _named_by(variables: Iterable[str]) -> list[str]:
-    return [path for name in variables for path in os.environ.get(name, "").split(os.pathsep) if path]
+    """The paths that these environment variables hold."""
+    paths = []
+    for variable in variables:
+        paths += os.environ.get(variable, "").split(os.pathsep)
+    return [path for path in paths if path]
 
 
 def _existing(names: Iterable[str | Path], with_links: bool = False) -> Iterator[Path]:
     """The real location of each that exists and, if asked, of the link that leads there."""
     for name in dict.fromkeys(map(str, names)):
         if os.path.isabs(name) and os.path.exists(name):  # noqa: PTH110, PTH117 - these never raise
-            yield Path(real := os.path.realpath(name))
-            if with_links and real != name and (path := Path(name)).is_symlink():
-                yield path.parent.resolve() / path.name
+            real = os.path.realpath(name)
+            yield Path(real)
+            if with_links and real != name and Path(name).is_symlink():
+                link = Path(name)
+                yield link.parent.resolve() / link.name

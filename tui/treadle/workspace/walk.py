@@ -1,4 +1,9 @@
-"""Listing the files of a folder that are worth looking at."""
+"""Listing the files of a folder that are worth looking at.
+
+The walk is breadth first and lazy, so a caller that wants a few files pays for a few folders. Each folder carries the
+ignore rules that apply in it, which start afresh at a nested repository. Generated folders and environments of
+installed packages are left out, and links to folders are not followed.
+"""
 
 # Making a Path for each file would take ten times as long as the walk itself.
 # ruff: noqa: PTH112, PTH118
@@ -26,10 +31,12 @@ def walk(root: Path, top: Path, depth: int | None = None) -> Iterator[str]:
     """The files under `top`, named from `root`, shallow ones first. With `depth`, the folders that deep as `name/`."""
     start = top.relative_to(root).as_posix()
     if not os.path.isdir(top):
-        yield from [start] * os.path.lexists(top)
+        if os.path.lexists(top):
+            yield start
         return
     base = os.path.join(root, "")
-    waiting = deque([("" if top == root else f"{start}/", _rules_for(root, top), 1)])
+    top_prefix = "" if top == root else f"{start}/"
+    waiting = deque([(top_prefix, _rules_for(root, top), 1)])
     while waiting:
         prefix, ignored, level = waiting.popleft()
         files, folders = _entries(base + prefix)
@@ -40,16 +47,18 @@ def walk(root: Path, top: Path, depth: int | None = None) -> Iterator[str]:
             ignored = _with_own_rules(ignored, base + prefix, names)
         hidden = NOISE.union(ignored.among(names, folders)) if ignored and ignored.rules else NOISE
         yield from [prefix + name for name in files if name not in hidden]
-        for name, entry in folders.items():
-            if name in hidden:
-                continue
-            if level == depth:
-                yield from [f"{prefix}{name}/"] * (not _is_environment(entry.path))
-            elif not entry.is_symlink():
-                waiting.append((f"{prefix}{name}/", ignored and ignored.inside(name), level + 1))
+        subfolders = [entry for name, entry in folders.items() if name not in hidden]
+        if level == depth:
+            yield from [f"{prefix}{entry.name}/" for entry in subfolders if not _is_environment(entry.path)]
+            continue
+        for entry in subfolders:
+            if not entry.is_symlink():
+                inherited = ignored.inside(entry.name) if ignored else None
+                waiting.append((f"{prefix}{entry.name}/", inherited, level + 1))
 
 
 def _entries(folder: str) -> tuple[list[str], dict[str, os.DirEntry[str]]]:
+    """A folder's files by name, and its subfolders. A folder that cannot be read has neither."""
     files, folders = [], {}
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
@@ -64,27 +73,33 @@ def _entries(folder: str) -> tuple[list[str], dict[str, os.DirEntry[str]]]:
 
 
 def _rules_for(root: Path, top: Path) -> Patterns | None:
-    """What `top` inherits from the folders above it. None if it is ignored itself: whoever names it wants it all."""
+    """The ignore rules that `top` inherits from the folders above it.
+
+    None if `top` is ignored itself, since whoever names such a folder wants all that is in it.
+    """
     # Inside a repository git's rules say where ignore files start to apply. Outside one, only the workspace's count.
     folder = repository_root(root) or root
     ignored = Patterns()
     for name in top.relative_to(folder).parts:
-        ignored = _with_own_rules(ignored, str(folder), _present(folder))
+        ignored = _with_own_rules(ignored, str(folder), _rule_files_in(folder))
         folder /= name
         hidden = name in NOISE or ignored.match(name, folder=True) or _is_environment(str(folder))
         if hidden and root in folder.parents:
             return None
         ignored = Patterns() if hidden else ignored.inside(name)
     # No folder is called NUL, so only a rule that hides everything can match it.
-    hides_all = top != root and _with_own_rules(ignored, str(top), _present(top)).match("\0", folder=True)
-    return None if hides_all else ignored
+    hides_all = top != root and _with_own_rules(ignored, str(top), _rule_files_in(top)).match("\0", folder=True)
+    if hides_all:
+        return None
+    return ignored
 
 
-def _present(folder: Path) -> list[str]:
+def _rule_files_in(folder: Path) -> list[str]:
     return [name for name in _RULE_FILES if os.path.lexists(folder / name)]
 
 
 def _with_own_rules(inherited: Patterns, folder: str, names: Container[str]) -> Patterns:
+    """The rules in `folder`, which holds `names`: those inherited, unless it is a repository, and its own."""
     ignored = Patterns().plus(excluded(Path(folder))) if ".git" in names else inherited
     for name in (".gitignore", ".ignore"):
         if name in names:

@@ -21,7 +21,7 @@ from treadle.errors import TreadleError
 from treadle.printable import printable
 
 MAX_BYTES = 2**20
-"""Of the log, and of the one older log that is kept."""
+"""The size of the log, and of the one older log that is kept."""
 MAX_ENTRY = 8000
 HIDDEN = "[hidden]"
 
@@ -64,9 +64,13 @@ def start_log(config: Config) -> None:
     log.info("server %s, %s", shown(config.url), {name: getattr(config, name) for name in settings})
 
 
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, PRIVATE_FILE)
+
+
 class _PrivateLog(RotatingFileHandler):
     def _open(self) -> TextIOWrapper:
-        return open(self.baseFilename, "a", encoding="utf-8", opener=lambda n, flags: os.open(n, flags, PRIVATE_FILE))
+        return open(self.baseFilename, "a", encoding="utf-8", opener=_open_privately)
 
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk must not put a traceback over the screen."""
@@ -86,13 +90,16 @@ class _Redacting(logging.Formatter):
 
 
 def _secrets(config: Config) -> list[str]:
-    """The longest first, since one may contain another."""
+    """The texts to keep out of the log. The longest come first, since one may contain another."""
     found = {config.api_key, unquote(urlsplit(config.url).password or "")}
     found |= {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    for servers in (config.mcp, *(table.get("mcp", {}) for table in config.project.values())):
-        for server in servers.values():
-            found |= {*server.env.values(), *server.headers.values()}
-    return sorted((secret for secret in found if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+    servers = list(config.mcp.values())
+    for table in config.project.values():
+        servers += table.get("mcp", {}).values()
+    for server in servers:
+        found.update(server.env.values(), server.headers.values())
+    secrets = [secret for secret in found if len(secret) >= _SHORTEST_SECRET]
+    return sorted(secrets, key=len, reverse=True)
 
 
 def _versions() -> list[str]:

@@ -1,4 +1,4 @@
-"""Putting one text inside another, and finding it there again."""
+"""Markdown code blocks: putting a text into one, and finding those in a text."""
 
 import re
 from dataclasses import dataclass
@@ -26,40 +26,49 @@ class Fence:
     indent: str
     mark: str
     info: str
-    _inner: bool = False
+    _in_inner_block: bool = False
 
     @classmethod
     def opened_by(cls, line: str) -> "Fence | None":
         opening = _FENCE.fullmatch(line.rstrip())
-        return cls(opening[1], opening[2], opening[3]) if opening else None
+        if not opening:
+            return None
+        return cls(indent=opening[1], mark=opening[2], info=opening[3])
 
     def closed_by(self, line: str) -> bool:
-        """Give it each line of the block, in order.
+        """Whether `line` ends the block. Call it with each line of the block, in order.
 
         A fence closes a block if it is at least as long as the opening one and has no tag. Models nest blocks without
         lengthening the outer fence, so a fence that is indented further than the opening one is content, and in a
         Markdown block a tagged fence opens an inner block.
         """
-        other, language = Fence.opened_by(line), self.info.lower()
-        # In a diff, one space marks a line of context.
-        deepest = len(self.indent) + (0 if language in ("diff", "patch", "udiff") else 3)
+        other = Fence.opened_by(line)
+        language = self.info.lower()
+        deepest = len(self.indent)
+        # Markdown lets a fence be indented by three spaces. In a diff, though, one space marks a line of context.
+        if language not in ("diff", "patch", "udiff"):
+            deepest += 3
         if not other or not other.mark.startswith(self.mark) or len(other.indent) > deepest:
             return False
-        closes = not other.info and not self._inner
-        self._inner = bool(other.info) and language in ("md", "markdown")
+        closes = not other.info and not self._in_inner_block
+        self._in_inner_block = bool(other.info) and language in ("md", "markdown")
         return closes
 
 
 def fenced(text: str, language: str = "") -> str:
-    """As a Markdown code block, with a fence that nothing in `text` can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    """`text` as a Markdown code block, with a fence that nothing in it can close."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     body = text.rstrip("\r\n")
     return f"{fence}{language}\n{body}\n{fence}"
 
 
 def clipped(text: str, length: int) -> str:
-    """Without its middle, if it is longer than `length`."""
-    return text if len(text) <= length else f"{text[: length // 2]} … {text[-(length // 2) :]}"
+    """`text`, with its middle cut out if it is longer than `length`."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]} … {text[-half:]}"
 
 
 def fenced_blocks(text: str) -> list[FencedBlock]:
@@ -67,15 +76,15 @@ def fenced_blocks(text: str) -> list[FencedBlock]:
     blocks: list[FencedBlock] = []
     lines = _LINE.finditer(text)
     for first in lines:
-        if not (fence := Fence.opened_by(first[0])):
+        fence = Fence.opened_by(first[0])
+        if not fence:
             continue
         body: list[str] = []
-        closing = None
+        end, closed = len(text), False
         for line in lines:
             if fence.closed_by(line[0]):
-                closing = line
+                end, closed = line.end(), True
                 break
             body.append(line[0].removeprefix(fence.indent))
-        end = closing.end() if closing else len(text)
-        blocks.append(FencedBlock(fence.info, "".join(body), first.start(), end, closing is not None))
+        blocks.append(FencedBlock(fence.info, "".join(body), first.start(), end, closed))
     return blocks

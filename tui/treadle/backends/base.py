@@ -15,10 +15,10 @@ class Backend(Protocol):
         """The installed models. Figures that are costly to get may be missing; `model` has them all."""
 
     async def model(self, name: str) -> Model:
-        """One model, or an error that names those there are."""
+        """The model called `name`. If there is none, the error lists the installed ones."""
 
     def unlisted(self, name: str) -> Model | None:
-        """The model that `name` is sure to mean though the server does not list it."""
+        """A model that the server takes by name without listing it, such as `glm-5:cloud`. None for other names."""
 
     def chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
         """Stream a reply. Closing the generator hangs up, which stops the server generating."""

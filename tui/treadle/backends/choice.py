@@ -14,14 +14,20 @@ class NoModels(TreadleError):
 
 
 def usable(models: Iterable[Model], *preferred: str) -> list[Model]:
-    """Those that may be chosen for the user, the likeliest first.
+    """The models that may be chosen for the user, the likeliest first.
 
     The `preferred` names lead. The others are able to chat and are not in the cloud.
     """
     by_name = {model.name: model for model in models if model.chat}
-    named = (by_name.get(name) or by_name.get(f"{name}:latest") for name in preferred)
-    own = sorted((m for m in by_name.values() if not m.cloud), key=lambda m: (not m.loaded, not m.tools))
-    return list({model.name: model for model in (*filter(None, named), *own)}.values())
+    ranked: dict[str, Model] = {}
+    for name in preferred:
+        model = by_name.get(name) or by_name.get(f"{name}:latest")
+        if model:
+            ranked[model.name] = model
+    for model in sorted(by_name.values(), key=lambda model: (not model.loaded, not model.tools)):
+        if not model.cloud:
+            ranked[model.name] = model
+    return list(ranked.values())
 
 
 def last_model(config: Config) -> str:
@@ -36,13 +42,19 @@ async def default_model(config: Config, backend: Backend, preferred: str = "") -
     """The model named in the settings, else `preferred`, else the one used last, else the likeliest."""
     if config.model:
         return await backend.model(config.model)
-    models, last = await backend.models(), last_model(config)
+    models = await backend.models()
+    last = last_model(config)
     # A cloud model that the user chose before is used without being listed.
-    models += filter(None, map(backend.unlisted, (preferred, last)))
-    if candidates := usable(models, preferred, last):
+    for name in (preferred, last):
+        if unlisted := backend.unlisted(name):
+            models.append(unlisted)
+    candidates = usable(models, preferred, last)
+    if candidates:
         return await backend.model(candidates[0].name)
+
     fix = "Load one, or name it with --model."
     if config.backend_kind.manages_models:
         fix = "Run `treadle setup` to get one."
-    others = " To use a cloud model, name it with --model." if any(model.cloud for model in models) else ""
-    raise NoModels(f"The server at {shown(backend.url)} has no local chat models. {fix}{others}")
+    if any(model.cloud for model in models):
+        fix += " To use a cloud model, name it with --model."
+    raise NoModels(f"The server at {shown(backend.url)} has no local chat models. {fix}")

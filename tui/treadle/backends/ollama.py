@@ -1,4 +1,9 @@
-"""Ollama's own API."""
+"""The backend for Ollama's own API.
+
+Describing a model takes three routes: /api/tags lists the installed ones, /api/ps the loaded ones, and /api/show has
+the details of one. A reply comes from /api/chat, unless the request ends in a started answer. Then it comes from
+/api/generate, which can continue that answer.
+"""
 
 import asyncio
 import base64
@@ -8,9 +13,17 @@ from typing import Any
 
 from treadle.backends.cache_cost import is_abridged
 from treadle.backends.ollama_client import NotFound, OllamaClient
-from treadle.backends.ollama_models import cloud_model, described, parameter, shape_of
+from treadle.backends.ollama_models import cloud_model, describe_model, parameter, shape_of
 from treadle.backends.turns import Shaper, started_answer
-from treadle.backends.wire import figure, given, received_call
+from treadle.backends.wire import (
+    figure,
+    finish_reason,
+    received_call,
+    temperature,
+    thinking_setting,
+    without_empty,
+    without_none,
+)
 from treadle.config.hosts import shown
 from treadle.errors import BrokenReply, TreadleError
 from treadle.messages import Chunk, Finish, Message, Model, Options, Request, Text, Thinking
@@ -22,21 +35,27 @@ class OllamaBackend:
         self.client = OllamaClient(url)
         self._shaper = Shaper(self._chat)
         self._with_own_penalty: set[str] = set()
+        """The models whose repeat penalty must be left alone."""
         self._continuing: set[str] = set()
+        """The models that can continue a started answer."""
         self._verbose: dict[tuple[str, object], dict[str, Any]] = {}
+        """The verbose answers of /api/show, by a model's name and digest."""
 
     async def models(self) -> list[Model]:
-        installed, running = await asyncio.gather(self._listed("/api/tags"), self._listed("/api/ps"))
+        installed, running = await asyncio.gather(self._listing("/api/tags"), self._listing("/api/ps"))
         return list(await asyncio.gather(*(self._describe(tag, running) for tag in installed.values())))
 
     async def model(self, name: str) -> Model:
-        installed, running = await asyncio.gather(self._listed("/api/tags"), self._listed("/api/ps"))
+        installed, running = await asyncio.gather(self._listing("/api/tags"), self._listing("/api/ps"))
         folded = {known.lower(): tag for known, tag in installed.items()}
-        if tag := folded.get(name.lower()) or folded.get(f"{name.lower()}:latest"):
+        tag = folded.get(name.lower()) or folded.get(f"{name.lower()}:latest")
+        if tag:
             return await self._describe(tag, running, fully=True)
         if model := self.unlisted(name):
             return model
-        others = f" Installed: {', '.join(installed)}." if installed else ""
+        others = ""
+        if installed:
+            others = f" Installed: {', '.join(installed)}."
         raise TreadleError(
             f"The server at {shown(self.url)} has no model {name!r}.{others} To get it: treadle setup --model {name}"
         )
@@ -51,19 +70,23 @@ class OllamaBackend:
         await self.client.close()  # type: ignore[no-untyped-call]
 
     async def _chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
-        path, body = "/api/chat", _body(options, request)
+        path = "/api/chat"
+        body = _body(options, request)
+        has_own_penalty = options.model in self._with_own_penalty or cloud_model(options.model) is not None
         # Older servers give 1.1 to a model that sets none, and it then alters the code that it means to copy.
-        if request.copying and options.model not in self._with_own_penalty and not cloud_model(options.model):
+        if request.copying and not has_own_penalty:
             body["options"]["repeat_penalty"] = 1.0
-        if options.model in self._continuing and started_answer(request) and (raw := await self._continuation(body)):
-            path, body = "/api/generate", raw
-        seen: set[str] = set()
+        if options.model in self._continuing and started_answer(request):
+            continuation = await self._continuation(body)
+            if continuation:
+                path, body = "/api/generate", continuation
+        seen_ids: set[str] = set()
         async with aclosing(self.client.stream(path, body)) as parts:
             async for part in parts:
                 try:
-                    chunks = list(_chunks(part, seen))
+                    chunks = list(_chunks(part, seen_ids))
                 except (AttributeError, TypeError):
-                    raise self._foreign() from None
+                    raise self.client.not_ollama() from None
                 for chunk in chunks:
                     yield chunk
                 if part.get("done"):
@@ -77,44 +100,65 @@ class OllamaBackend:
         an open answer, and the started text is added to that.
         """
         *before, started = body["messages"]
-        rendering = {"messages": before, "_debug_render_only": True, "stream": False}
-        answer = await self.client.call(
-            "POST", "/api/chat", body | rendering | {"options": body["options"] | {"num_predict": 1}}, timeout=None
-        )
-        if not (prompt := (answer.get("_debug_info") or {}).get("rendered_template")):
+        rendering = body | {
+            "messages": before,
+            "_debug_render_only": True,
+            "stream": False,
+            "options": body["options"] | {"num_predict": 1},
+        }
+        answer = await self.client.call("POST", "/api/chat", rendering, timeout=None)
+        prompt = (answer.get("_debug_info") or {}).get("rendered_template")
+        if not prompt:
             return None
-        kept = {key: value for key, value in body.items() if key not in ("messages", "tools")}
-        images = [image for message in before for image in message.get("images", ())]
-        return kept | given({"prompt": prompt + started["content"], "raw": True, "images": images or None})
+        continuation = {key: value for key, value in body.items() if key not in ("messages", "tools")}
+        continuation |= {"prompt": prompt + started["content"], "raw": True}
+        images = []
+        for message in before:
+            images += message.get("images", [])
+        if images:
+            continuation["images"] = images
+        return continuation
 
-    async def _listed(self, path: str) -> dict[str, dict[str, Any]]:
+    async def _listing(self, path: str) -> dict[str, dict[str, Any]]:
         try:
             listing = await self.client.call("GET", path)
             return {entry["name"]: entry for entry in listing["models"] or ()}
         except (NotFound, KeyError, TypeError):
-            raise self._foreign() from None
+            raise self.client.not_ollama() from None
 
     async def _describe(self, tag: dict[str, Any], running: dict[str, dict[str, Any]], fully: bool = False) -> Model:
-        name, version = tag["name"], (tag["name"], tag.get("digest"))
-        details = self._verbose.get(version, {})
-        # Asking about a cloud model would make the server contact the cloud.
-        if not details and not tag.get("remote_host"):
-            with suppress(TreadleError):
-                details = await self.client.details(name)
-                # The verbose answer holds the whole vocabulary, so it is fetched once, and only for a chosen model.
-                if fully and is_abridged(shape_of(details)):
-                    details = self._verbose[version] = await self.client.details(name, verbose=True)
-        model = described(tag, details, running.get(name, {}))
-        for names, belongs in (
-            (self._with_own_penalty, model.cloud or parameter(details, "repeat_penalty")),
-            (self._continuing, model.continues),
-            (self._shaper.blind, not model.vision),
-        ):
-            (names.add if belongs else names.discard)(name)
+        """The model of an entry in /api/tags. What its requests will need to know is noted on the way."""
+        name = tag["name"]
+        details = await self._details(tag, fully)
+        model = describe_model(tag, details, running.get(name, {}))
+        has_own_penalty = model.cloud or bool(parameter(details, "repeat_penalty"))
+        _set_membership(self._with_own_penalty, name, has_own_penalty)
+        _set_membership(self._continuing, name, model.continues)
+        _set_membership(self._shaper.blind, name, not model.vision)
         return model
 
-    def _foreign(self) -> TreadleError:
-        return TreadleError(f"{shown(self.url)} does not answer like Ollama. Check --host, or use --backend openai.")
+    async def _details(self, tag: dict[str, Any], fully: bool) -> dict[str, Any]:
+        """The answer of /api/show, or an empty one if it cannot be had. `fully` asks for each layer's figures."""
+        name = tag["name"]
+        version = (name, tag.get("digest"))
+        details = self._verbose.get(version, {})
+        # Asking about a cloud model would make the server contact the cloud.
+        if details or tag.get("remote_host"):
+            return details
+        with suppress(TreadleError):
+            details = await self.client.details(name)
+            # The verbose answer holds the whole vocabulary, so it is fetched once, and only for a chosen model.
+            if fully and is_abridged(shape_of(details)):
+                details = await self.client.details(name, verbose=True)
+                self._verbose[version] = details
+        return details
+
+
+def _set_membership(names: set[str], name: str, belongs: bool) -> None:
+    if belongs:
+        names.add(name)
+    else:
+        names.discard(name)
 
 
 def _chunks(part: dict[str, Any], seen_ids: set[str]) -> Iterator[Chunk]:
@@ -128,7 +172,7 @@ def _chunks(part: dict[str, Any], seen_ids: set[str]) -> Iterator[Chunk]:
         yield received_call(function.get("name"), function.get("arguments"), call.get("id"), seen_ids)
     if part.get("done"):
         yield Finish(
-            "length" if part.get("done_reason") == "length" else "stop",
+            finish_reason(part.get("done_reason")),
             figure(part, "prompt_eval_count"),
             figure(part, "eval_count"),
             figure(part, "eval_duration") / 1e9,
@@ -139,7 +183,7 @@ def _chunks(part: dict[str, Any], seen_ids: set[str]) -> Iterator[Chunk]:
 def _body(options: Options, request: Request) -> dict[str, Any]:
     tuning = {
         "num_ctx": options.window,
-        "temperature": request.temperature if options.temperature is None else options.temperature,
+        "temperature": temperature(options, request),
         "num_predict": request.max_tokens,
     }
     body = {
@@ -148,14 +192,14 @@ def _body(options: Options, request: Request) -> dict[str, Any]:
         "tools": [tool.as_function() for tool in request.tools] or None,
         "format": request.schema,
         # Ollama takes `false` for any model, though it refuses `true` for one that cannot think.
-        "think": options.think if request.thinking else False,
-        "options": given(tuning),
+        "think": thinking_setting(options, request),
+        "options": without_none(tuning),
         # Left to itself, the server makes room by dropping the oldest messages, the user's task first.
         "truncate": False,
         "shift": False,
         "stream": True,
     }
-    return given(body)
+    return without_none(body)
 
 
 def _message(message: Message) -> dict[str, Any]:
@@ -167,4 +211,4 @@ def _message(message: Message) -> dict[str, Any]:
         "tool_name": message.tool,
         "tool_call_id": message.call_id,
     }
-    return {"role": message.role, "content": message.text} | {key: value for key, value in extras.items() if value}
+    return {"role": message.role, "content": message.text} | without_empty(extras)

@@ -10,17 +10,22 @@ from typing import Any
 import httpx
 import msgspec
 
+from treadle.backends.quirks import means
 from treadle.backends.turns import shape_refusal
-from treadle.backends.wire import client_options, encoded, lines, means_bad_call
+from treadle.backends.wire import broken_connection, client_options, encode_body, lines
 from treadle.config.hosts import credentials, server_url, shown
 from treadle.errors import BrokenReply, CallParseError, TreadleError, Unreachable
 
 # Importing the package builds a client from the environment, and raises on a SOCKS proxy or a bare IPv6 host.
-_hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.upper().endswith(("_PROXY", "OLLAMA_HOST"))}
+_upsetting = [name for name in os.environ if name.upper().endswith(("_PROXY", "OLLAMA_HOST"))]
+_hidden = {name: os.environ.pop(name) for name in _upsetting}
 try:
     import ollama
 finally:
     os.environ.update(_hidden)
+
+_INSIDE_A_REPLY = -1
+"""The status that the package gives to an error line in a reply that began well."""
 
 log = logging.getLogger(__name__)
 
@@ -36,39 +41,52 @@ class OllamaClient(ollama.AsyncClient):
         self.url = url
 
     async def call(self, method: str, path: str, body: dict[str, Any] | None = None, timeout: float | None = 30) -> Any:
-        with self.explained():
-            response = await self._request_raw(method, path, content=encoded(body), timeout=timeout)  # type: ignore[no-untyped-call]
-            return response.json() if response.content else {}
+        with self._plain_errors():
+            response = await self._request_raw(method, path, content=encode_body(body), timeout=timeout)  # type: ignore[no-untyped-call]
+            if not response.content:
+                return {}
+            return response.json()
 
     async def details(self, name: str, verbose: bool = False) -> dict[str, Any]:
         """The answer of /api/show without the vocabulary, which would take tens of megabytes to decode."""
-        body = encoded({"model": name, "verbose": True} if verbose else {"model": name})
-        with self.explained():
-            response = await self._request_raw("POST", "/api/show", content=body, timeout=30)  # type: ignore[no-untyped-call]
+        body: dict[str, Any] = {"model": name}
+        if verbose:
+            body["verbose"] = True
+        with self._plain_errors():
+            response = await self._request_raw("POST", "/api/show", content=encode_body(body), timeout=30)  # type: ignore[no-untyped-call]
             parts = msgspec.json.decode(response.content, type=dict[str, msgspec.Raw])
             info = msgspec.json.decode(parts.pop("model_info", b"null"), type=dict[str, msgspec.Raw] | None) or {}
             kept = {key: msgspec.json.decode(raw) for key, raw in info.items() if not key.startswith("tokenizer.")}
-            return {key: msgspec.json.decode(raw) for key, raw in parts.items()} | {"model_info": kept}
+            details = {key: msgspec.json.decode(raw) for key, raw in parts.items()}
+            return details | {"model_info": kept}
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
-        """The package's own reader splits lines at U+0085, and leaves the connection open when it is abandoned."""
-        content = encoded(body)
-        with self.explained():
+        """Each JSON line of the answer.
+
+        The package's own reader splits lines at U+0085, and leaves the connection open when it is abandoned.
+        """
+        content = encode_body(body)
+        with self._plain_errors():
             async with self._client.stream("POST", path, content=content) as response:
                 log.debug("%s for %s, %d bytes: %d", path, body.get("model"), len(content or ""), response.status_code)
                 if not response.is_success:
-                    raise ollama.ResponseError((await response.aread()).decode(errors="replace"), response.status_code)
+                    error = await response.aread()
+                    raise ollama.ResponseError(error.decode(errors="replace"), response.status_code)
                 async for line in lines(response):
-                    yield _part(line)
+                    yield _parse_line(line)
 
     async def upload(self, digest: str, blocks: AsyncIterator[bytes]) -> None:
-        """The package's own upload tells no progress, and sends a file that the server already has."""
-        with self.explained():
-            if not (await self._client.head(f"/api/blobs/{digest}")).is_success:
+        """Send a file, unless the server has it. The package's own upload always sends it, and tells no progress."""
+        with self._plain_errors():
+            existing = await self._client.head(f"/api/blobs/{digest}")
+            if not existing.is_success:
                 await self._request_raw("POST", f"/api/blobs/{digest}", content=blocks)  # type: ignore[no-untyped-call]
 
+    def not_ollama(self) -> TreadleError:
+        return TreadleError(f"{shown(self.url)} does not answer like Ollama. Check --host, or use --backend openai.")
+
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def _plain_errors(self) -> Iterator[None]:
         """Turn the failures of the package and of httpx into treadle's."""
         where = shown(self.url)
         try:
@@ -79,14 +97,12 @@ class OllamaClient(ollama.AsyncClient):
                 "for another address, use --host."
             ) from None
         except httpx.HTTPError as error:
-            raise BrokenReply(
-                f"The connection to {where} broke: {str(error).rstrip('.') or type(error).__name__}."
-            ) from None
+            raise broken_connection(where, error) from None
         except (json.JSONDecodeError, msgspec.DecodeError, UnicodeDecodeError):
-            raise TreadleError(f"{where} does not answer like Ollama. Check --host, or use --backend openai.") from None
+            raise self.not_ollama() from None
         except ollama.ResponseError as error:
             log.info("the server's error (%d): %s", error.status_code, error.error)
-            raise _refusal(str(error.error)[:500], error.status_code, where) from None
+            raise _failure(str(error.error)[:500], error.status_code, where) from None
 
 
 class NotFound(TreadleError):
@@ -94,12 +110,15 @@ class NotFound(TreadleError):
 
 
 def _takes_key(url: str) -> bool:
-    """The key is for ollama.com, and for a server that the user names as wanting it."""
+    """Whether to send OLLAMA_API_KEY. It is for ollama.com, and for a server that the user names as wanting it."""
+    trusted = ["https://ollama.com"]
     named = os.environ.get("OLLAMA_API_KEY_HOST", "").strip()
-    return shown(url) in ("https://ollama.com", named and shown(server_url(named)))
+    if named:
+        trusted.append(shown(server_url(named)))
+    return shown(url) in trusted
 
 
-def _refusal(text: str, status: int, where: str) -> TreadleError:
+def _failure(text: str, status: int, where: str) -> TreadleError:
     if refusal := shape_refusal(text):
         return refusal
     if status == 401:
@@ -110,13 +129,14 @@ def _refusal(text: str, status: int, where: str) -> TreadleError:
         )
     if status == 404:
         return NotFound(f"{where} says: {text.strip()}. Check the model's name and --host.")
-    inside_a_200 = status == -1
-    if (inside_a_200 or status == 500) and means_bad_call(text):
+    if status in (_INSIDE_A_REPLY, 500) and means("bad_call", text):
         return CallParseError(text)
-    return BrokenReply(text) if inside_a_200 else TreadleError(f"Ollama refused the request ({status}): {text}")
+    if status == _INSIDE_A_REPLY:
+        return BrokenReply(text)
+    return TreadleError(f"Ollama refused the request ({status}): {text}")
 
 
-def _part(line: bytes) -> dict[str, Any]:
+def _parse_line(line: bytes) -> dict[str, Any]:
     part = json.loads(line)
     if not isinstance(part, dict):
         raise json.JSONDecodeError("not an object", "", 0)

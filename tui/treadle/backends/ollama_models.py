@@ -12,7 +12,9 @@ _RENDERER = re.compile(r"^RENDERER \S", re.MULTILINE)
 
 def cloud_model(name: str) -> Model | None:
     """From 0.18, Ollama passes a name that ends in `:cloud` or `:TAG-cloud` on to its cloud without a pull."""
-    return Model(name, tools=True, cloud=True, vision=True) if _CLOUD_NAME.fullmatch(name) else None
+    if not _CLOUD_NAME.fullmatch(name):
+        return None
+    return Model(name, tools=True, cloud=True, vision=True)
 
 
 def shape_of(details: dict[str, Any]) -> dict[str, Any]:
@@ -25,18 +27,25 @@ def shape_of(details: dict[str, Any]) -> dict[str, Any]:
 def parameter(details: dict[str, Any], name: str) -> str:
     """The value that the model's Modelfile gives a parameter, or nothing."""
     match = re.search(rf"^\s*{name}\s+(\S+)", details.get("parameters") or "", re.MULTILINE)
-    return match[1] if match else ""
+    if not match:
+        return ""
+    return match[1]
 
 
-def described(tag: dict[str, Any], details: dict[str, Any], loaded: dict[str, Any]) -> Model:
+def describe_model(tag: dict[str, Any], details: dict[str, Any], loaded: dict[str, Any]) -> Model:
     """A model from its entry in /api/tags, the answer of /api/show, and its entry in /api/ps."""
-    info, shape, cloud = details.get("model_info") or {}, shape_of(details), bool(tag.get("remote_host"))
+    info = details.get("model_info") or {}
+    shape = shape_of(details)
+    cloud = bool(tag.get("remote_host"))
     architecture = info.get("general.architecture", "")
     capabilities = details.get("capabilities") or tag.get("capabilities") or ["completion"]
     per_token, fixed = cache_cost(shape, architecture)
     template = (details.get("template") or "").strip()
     has_renderer = bool(details.get("renderer") or _RENDERER.search(details.get("modelfile") or ""))
     own_window = parameter(details, "num_ctx")
+    if not own_window.isdecimal():
+        own_window = "0"
+    is_assumed_to_see = cloud and not tag.get("capabilities")
     return Model(
         name=tag["name"],
         size=tag.get("size") or 0,
@@ -45,10 +54,10 @@ def described(tag: dict[str, Any], details: dict[str, Any], loaded: dict[str, An
         cache_bytes_per_token=per_token,
         cache_fixed_bytes=fixed,
         uniform_bytes_per_token=uniform_cost(shape),
-        own_window=int(own_window) if own_window.isdecimal() else 0,
+        own_window=int(own_window),
         tools="tools" in capabilities or cloud,
         thinking="thinking" in capabilities,
-        vision="vision" in capabilities or (cloud and not tag.get("capabilities")),
+        vision="vision" in capabilities or is_assumed_to_see,
         chat="completion" in capabilities,
         # A gpt-oss answer must begin with the name of a channel, so it cannot be started with text.
         continues=bool(template or has_renderer) and architecture not in ("gptoss", "gpt-oss"),

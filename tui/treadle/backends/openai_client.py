@@ -12,13 +12,14 @@ import httpx
 
 from treadle.backends.quirks import means
 from treadle.backends.turns import shape_refusal
-from treadle.backends.wire import client_options, encoded, lines, means_bad_call, means_overflow
+from treadle.backends.wire import broken_connection, client_options, encode_body, lines
 from treadle.config.hosts import shown
 from treadle.errors import BrokenReply, CallParseError, ContextOverflow, NoTools, TreadleError, Unreachable
 from treadle.printable import without_key
 
 RETRY_PAUSES = (0.5, 1.0, 2.0, 4.0)
 MAX_RETRY_AFTER = 60
+_ADVICE = {401: " Check OPENAI_API_KEY.", 403: " Check OPENAI_API_KEY.", 404: " Check --model and --host."}
 
 
 class Refused(TreadleError):
@@ -37,22 +38,24 @@ class OpenAIClient:
             )
         self.where = shown(url)
         self.api_key = api_key
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
+        headers = {"Content-Type": "application/json"}
+        if api_key:
+            headers["Authorization"] = f"Bearer {api_key}"
         self.http = httpx.AsyncClient(headers=headers, **client_options(url))
 
     async def get(self, url: str) -> Any:
-        with self._explained():
-            async with self._answer(
-                self.http.build_request("GET", url, timeout=httpx.Timeout(30, connect=5))
-            ) as answer:
+        with self._plain_errors():
+            request = self.http.build_request("GET", url, timeout=httpx.Timeout(30, connect=5))
+            async with self._answer(request) as answer:
                 return json.loads(await answer.aread())
 
     async def stream(self, url: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any] | None]:
         """Each event of the reply, then None if the server marked its end."""
-        with self._explained():
-            async with self._answer(self.http.build_request("POST", url, content=encoded(body))) as answer:
-                kind = answer.headers.get("Content-Type", "")
-                if kind.startswith(("application/json", "text/html")):
+        with self._plain_errors():
+            request = self.http.build_request("POST", url, content=encode_body(body))
+            async with self._answer(request) as answer:
+                content_type = answer.headers.get("Content-Type", "")
+                if content_type.startswith(("application/json", "text/html")):
                     # Some gateways ignore `stream` and answer whole.
                     yield self._event(await answer.aread())
                     return
@@ -60,8 +63,12 @@ class OpenAIClient:
                     field, _, value = line.partition(b":")
                     if field == b"error":
                         raise self._failure(value.decode(errors="replace"), 200)
-                    if field == b"data" and value.strip():
-                        yield None if value.strip() == b"[DONE]" else self._event(value)
+                    if field != b"data" or not value.strip():
+                        continue
+                    if value.strip() == b"[DONE]":
+                        yield None
+                    else:
+                        yield self._event(value)
 
     @asynccontextmanager
     async def _answer(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
@@ -71,14 +78,17 @@ class OpenAIClient:
                 if response.is_success:
                     yield response
                     return
-                failure = self._failure((await response.aread()).decode(errors="replace"), response.status_code)
-            passing = isinstance(failure, Refused) and (failure.status == 429 or failure.status >= 500)
-            if pause is None or not passing:
+                body = await response.aread()
+            failure = self._failure(body.decode(errors="replace"), response.status_code)
+            is_temporary = isinstance(failure, Refused) and (failure.status == 429 or failure.status >= 500)
+            if pause is None or not is_temporary:
                 raise failure
             asked = _retry_after(response.headers.get("Retry-After", ""))
-            if asked is not None and asked > MAX_RETRY_AFTER:
+            if asked is None:
+                asked = pause
+            if asked > MAX_RETRY_AFTER:
                 raise TreadleError(f"{failure} It asks you to wait {asked:.0f} s; try again then.")
-            await asyncio.sleep(pause if asked is None else asked)
+            await asyncio.sleep(asked)
 
     def _event(self, data: bytes) -> dict[str, Any]:
         event = {**json.loads(data)}
@@ -87,26 +97,35 @@ class OpenAIClient:
         return event
 
     def _failure(self, body: str, status: int) -> TreadleError:
-        text = without_key(_error_text(body), self.api_key).strip()[:500].rstrip(".")
-        if status != 429 and means_overflow(body):
+        """The error that a failed answer stands for. `status` is 200 for an error inside a reply that began well."""
+        text = without_key(_error_text(body), self.api_key)
+        text = text.strip()[:500].rstrip(".")
+        # A rate limit may be worded like an overflow, and is only ever a reason to wait.
+        if status == 429:
+            return self._refused(text, status)
+        if means("overflow", body):
             return ContextOverflow(text)
-        if status != 429 and (refusal := shape_refusal(text)):
+        if refusal := shape_refusal(text):
             return refusal
-        if status != 429 and means("no_tools", text):
+        if means("no_tools", text):
             return NoTools(
                 f"{self.where} refuses tool calls: {text}. Turn them on in the server, "
                 "or use --protocol xml (--protocol plain for a small model)."
             )
-        if status in (200, 500) and means_bad_call(text):
+        if status in (200, 500) and means("bad_call", text):
             return CallParseError(text)
         if status == 200:
             return BrokenReply(text)
-        advice = {401: " Check OPENAI_API_KEY.", 403: " Check OPENAI_API_KEY.", 404: " Check --model and --host."}
-        moved = " It redirects, which treadle does not follow: give the final address." if status < 400 else ""
-        return Refused(f"{self.where} refused the request ({status}): {text}.{advice.get(status, moved)}", status)
+        return self._refused(text, status)
+
+    def _refused(self, text: str, status: int) -> Refused:
+        advice = _ADVICE.get(status, "")
+        if status < 400:
+            advice = " It redirects, which treadle does not follow: give the final address."
+        return Refused(f"{self.where} refused the request ({status}): {text}.{advice}", status)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _plain_errors(self) -> Iterator[None]:
         try:
             yield
         except (httpx.ConnectError, httpx.TimeoutException) as error:
@@ -115,13 +134,11 @@ class OpenAIClient:
                 "Start it, or give its address in OPENAI_BASE_URL or --host."
             ) from None
         except httpx.HTTPError as error:
-            raise BrokenReply(
-                f"The connection to {self.where} broke: {str(error).rstrip('.') or type(error).__name__}."
-            ) from None
+            raise broken_connection(self.where, error) from None
         except (ValueError, TypeError, RecursionError):
-            raise self.foreign() from None
+            raise self.not_compatible() from None
 
-    def foreign(self) -> TreadleError:
+    def not_compatible(self) -> TreadleError:
         return TreadleError(
             f"{self.where} does not answer like an OpenAI-compatible server. Check the address; it usually ends in /v1."
         )
@@ -133,7 +150,8 @@ def _error_text(body: str) -> str:
     except (ValueError, RecursionError):
         return body
     # Gemini wraps its error in a list.
-    error = error[0] if isinstance(error, list) and len(error) == 1 else error
+    if isinstance(error, list) and len(error) == 1:
+        error = error[0]
     for key in ("error", "message", "detail"):
         if isinstance(error, dict):
             error = error.get(key) or error
@@ -141,9 +159,11 @@ def _error_text(body: str) -> str:
 
 
 def _retry_after(header: str) -> float | None:
-    """The header holds seconds or a date."""
+    """The seconds that a Retry-After header asks to wait. It holds a number or a date."""
     try:
         return max(0.0, float(header))
     except ValueError:
         date = parsedate_tz(header)
-        return max(0.0, mktime_tz(date) - time.time()) if date else None
+    if not date:
+        return None
+    return max(0.0, mktime_tz(date) - time.time())

@@ -1,11 +1,15 @@
-"""What an OpenAI-compatible server says of its models. The standard listing holds little more than their names."""
+"""What an OpenAI-compatible server says of its models.
+
+The standard listing holds little more than their names. llama.cpp, LM Studio and Ollama each tell more on a route of
+their own. Each has a reader here, which turns that page into facts under common keys, by the model's id.
+"""
 
 import re
 from contextlib import suppress
 from typing import Any
 
 from treadle.backends.openai_client import OpenAIClient, Refused
-from treadle.backends.quirks import server_kind
+from treadle.backends.quirks import server_make
 from treadle.backends.wire import figure
 from treadle.errors import TreadleError
 from treadle.messages import Model
@@ -13,17 +17,19 @@ from treadle.messages import Model
 _MULTIPLES = {"M": 1e6, "B": 1e9, "T": 1e12}
 
 
-async def listed(client: OpenAIClient, url: str) -> list[dict[str, Any]]:
+async def list_entries(client: OpenAIClient, url: str) -> list[dict[str, Any]]:
+    """The entries of the standard listing. A server that keeps it from us has none."""
     try:
         listing = await client.get(f"{url}/models")
-        entries = listing if isinstance(listing, list) else listing["data"] or ()
-        return [entry | {"id": str(entry["id"])} for entry in entries]
+        if not isinstance(listing, list):
+            listing = listing["data"] or []
+        return [entry | {"id": str(entry["id"])} for entry in listing]
     except Refused as refusal:
         if refusal.status in (403, 404, 405):
             return []
         raise
     except (KeyError, TypeError):
-        raise client.foreign() from None
+        raise client.not_compatible() from None
 
 
 async def with_own_facts(client: OpenAIClient, url: str, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -32,17 +38,21 @@ async def with_own_facts(client: OpenAIClient, url: str, entries: list[dict[str,
     for owner, route, read in _OWN_APIS:
         if any(entry.get("owned_by") == owner for entry in entries):
             with suppress(TreadleError, LookupError, TypeError, AttributeError):
-                facts |= read(await client.get(url.removesuffix("/v1") + route), entries)
-    return [
-        facts.get(entry["id"], {}) | entry | (entry["meta"] if isinstance(entry.get("meta"), dict) else {})
-        for entry in entries
-    ]
+                page = await client.get(url.removesuffix("/v1") + route)
+                facts |= read(page, entries)
+    completed = []
+    for entry in entries:
+        merged = facts.get(entry["id"], {}) | entry
+        if isinstance(entry.get("meta"), dict):
+            merged |= entry["meta"]
+        completed.append(merged)
+    return completed
 
 
-def described(facts: dict[str, Any]) -> Model:
-    kind, served = server_kind(facts.get("owned_by")), figure(facts, "n_ctx", "max_model_len")
-    architecture = facts.get("architecture")
-    inputs = architecture.get("input_modalities") if isinstance(architecture, dict) else None
+def describe_model(facts: dict[str, Any]) -> Model:
+    make = server_make(facts.get("owned_by"))
+    served = figure(facts, "n_ctx", "max_model_len")
+    only_embeds = facts.get("embeds") or re.search("embed(?!ded)", facts["id"].lower())
     return Model(
         name=facts["id"],
         size=figure(facts, "size"),
@@ -50,14 +60,24 @@ def described(facts: dict[str, Any]) -> Model:
         # No request can change the window that the server was started with, so that one is the ceiling.
         trained_window=served or figure(facts, "context_length", "context_window", "n_ctx_train"),
         tools=True,
-        thinking=kind.think_on is not None and facts.get("thinking") is not False,
-        # A model is taken to see until its server says otherwise.
-        vision=facts.get("vision") is not False and (not isinstance(inputs, list) or "image" in inputs),
-        continues=kind.continuing is not None,
-        chat=not facts.get("embeds") and not re.search("embed(?!ded)", facts["id"].lower()),
+        thinking=make.think_on is not None and facts.get("thinking") is not False,
+        vision=_takes_pictures(facts),
+        continues=make.continuing is not None,
+        chat=not only_embeds,
         loaded=bool(facts.get("loaded")),
         loaded_window=served,
     )
+
+
+def _takes_pictures(facts: dict[str, Any]) -> bool:
+    """A model is taken to see until its server says otherwise."""
+    if facts.get("vision") is False:
+        return False
+    architecture = facts.get("architecture")
+    if not isinstance(architecture, dict):
+        return True
+    inputs = architecture.get("input_modalities")
+    return not isinstance(inputs, list) or "image" in inputs
 
 
 def _llama_cpp(page: dict[str, Any], entries: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -72,10 +92,11 @@ def _lm_studio(page: dict[str, Any], _: list[dict[str, Any]]) -> dict[str, dict[
     """A model that is not loaded gets its window only when the first request loads it, so none is given."""
     found = {}
     for model in page["models"]:
-        abilities, instances = model.get("capabilities") or {}, model.get("loaded_instances") or []
+        abilities = model.get("capabilities") or {}
+        instances = model.get("loaded_instances") or []
         facts = {
             "size": model.get("size_bytes"),
-            "n_params": _count(model.get("params_string")),
+            "n_params": _parameter_count(model.get("params_string")),
             "vision": abilities.get("vision"),
             "thinking": bool(abilities.get("reasoning")),
             "embeds": model.get("type") == "embedding",
@@ -84,21 +105,26 @@ def _lm_studio(page: dict[str, Any], _: list[dict[str, Any]]) -> dict[str, dict[
         # The model's own name leads to its first instance.
         for instance in reversed(instances):
             loaded = facts | {"loaded": True, "n_ctx": instance["config"]["context_length"]}
-            found |= {model["key"]: loaded, instance.get("id", model["key"]): loaded}
+            found[model["key"]] = loaded
+            found[instance.get("id", model["key"])] = loaded
     return found
 
 
 def _ollama(page: dict[str, Any], _: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """The protocol `auto` needs the size of a model that turns out to have no tools."""
-    return {
-        tag["name"]: {"n_params": _count((tag.get("details") or {}).get("parameter_size"))} for tag in page["models"]
-    }
+    found = {}
+    for tag in page["models"]:
+        details = tag.get("details") or {}
+        found[tag["name"]] = {"n_params": _parameter_count(details.get("parameter_size"))}
+    return found
 
 
-def _count(text: object) -> int:
+def _parameter_count(text: object) -> int:
     """A number of parameters from a text such as 7B, 134.52M or 26B-A4B."""
     match = re.match(r"(\d+(?:\.\d+)?)([MBT])", str(text))
-    return int(float(match[1]) * _MULTIPLES[match[2]]) if match else 0
+    if not match:
+        return 0
+    return int(float(match[1]) * _MULTIPLES[match[2]])
 
 
 _OWN_APIS = (

@@ -1,4 +1,9 @@
-"""Reading the events of an OpenAI-compatible server's reply."""
+"""Reading the events of an OpenAI-compatible server's reply.
+
+Each event holds a `delta`: a piece of thinking, of text or of a tool call. Thinking and text are passed on at once.
+A call arrives in fragments, and servers disagree on how to mark which call a fragment belongs to, so the calls are
+put together here and given only at the end, followed by the `Finish` with the reply's figures.
+"""
 
 import json
 import time
@@ -6,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from treadle.backends.wire import figure, received_call
+from treadle.backends.wire import figure, finish_reason, received_call, without_empty
 from treadle.errors import BrokenReply, CallParseError, TreadleError
 from treadle.messages import Chunk, Finish, Text, Thinking, ToolCall
 
@@ -21,12 +26,12 @@ class _PartialCall:
     arguments: list[str] = field(default_factory=list)
     extra_content: object = None
 
-    def whole(self, seen_ids: set[str]) -> ToolCall:
+    def finish(self, seen_ids: set[str]) -> ToolCall:
         return received_call(self.name, "".join(self.arguments), self.id, seen_ids)
 
     def is_whole(self) -> bool:
         try:
-            self.whole(set())
+            self.finish(set())
         except CallParseError:
             return False
         return bool(self.arguments)
@@ -47,21 +52,13 @@ class EventReader:
         self._begun = 0.0
 
     def take(self, event: dict[str, Any]) -> Iterator[Chunk]:
-        self._begun = self._begun or time.monotonic()
-        self._usage |= (event.get("usage") or {}) | (event.get("timings") or {})
+        """Note what `event` holds, and give its thinking and text."""
+        if not self._begun:
+            self._begun = time.monotonic()
+        self._usage |= event.get("usage") or {}
+        self._usage |= event.get("timings") or {}
         for choice in event.get("choices") or ():
-            delta = choice.get("delta") or choice.get("message") or {}
-            self.is_empty &= not any(value for key, value in delta.items() if key != "role")
-            if name := next(filter(delta.get, ("reasoning_content", "reasoning")), None):
-                self.thinking_field = name
-                self._thought_bytes += len(str(delta[name]).encode(errors="replace"))
-                yield Thinking(str(delta[name]))
-            if text := delta.get("content") or delta.get("refusal"):
-                yield Text(text if isinstance(text, str) else "".join(part.get("text", "") for part in text))
-            for fragment in delta.get("tool_calls") or ():
-                self._add_fragment(fragment)
-            for detail in delta.get("reasoning_details") or ():
-                self._add_detail(detail)
+            yield from self._take_delta(choice.get("delta") or choice.get("message") or {})
             self.reason = choice.get("finish_reason") or self.reason
 
     @property
@@ -69,59 +66,122 @@ class EventReader:
         return figure(self._usage, "prompt_tokens")
 
     def ending(self) -> list[Chunk]:
+        """The calls and the `Finish`, once the stream has ended."""
         if self.reason in ("", "error", "abort"):
             raise BrokenReply("The server ended the reply early.")
         if self.reason == "content_filter":
             raise TreadleError("The server's content filter stopped the reply. Put the request another way.")
-        cut = self.reason == "length"
-        if cut and self._calls and not self._calls[-1].is_whole():
+        if self.reason == "length" and self._calls and not self._calls[-1].is_whole():
             self._calls.pop()
+
         seen_ids: set[str] = set()
-        calls = [call.whole(seen_ids) for call in self._calls]
-        extras = {whole.id: c.extra_content for whole, c in zip(calls, self._calls, strict=True) if c.extra_content}
-        replay = {"reasoning_details": self._details, "extra_content": extras}
-        finish = Finish(
-            "length" if cut else "stop",
-            self.prompt_tokens,
-            max(0, figure(self._usage, "completion_tokens") - self._hidden_tokens()),
-            figure(self._usage, "predicted_ms") / 1000 or time.monotonic() - (self._begun or time.monotonic()),
-            figure(self._usage, "prompt_ms") / 1000,
-            json.dumps(replay) if any(replay.values()) else "",
-        )
+        calls = []
+        extra_contents = {}
+        for partial in self._calls:
+            call = partial.finish(seen_ids)
+            calls.append(call)
+            if partial.extra_content:
+                extra_contents[call.id] = partial.extra_content
+        replay = ""
+        if self._details or extra_contents:
+            replay = json.dumps({"reasoning_details": self._details, "extra_content": extra_contents})
+
+        output_tokens = max(0, figure(self._usage, "completion_tokens") - self._hidden_tokens())
+        prompt_seconds = figure(self._usage, "prompt_ms") / 1000
+        reason = finish_reason(self.reason)
+        finish = Finish(reason, self.prompt_tokens, output_tokens, self._writing_seconds(), prompt_seconds, replay)
         return [*calls, finish]
 
+    def _take_delta(self, delta: dict[str, Any]) -> Iterator[Chunk]:
+        if any(value for key, value in delta.items() if key != "role"):
+            self.is_empty = False
+        for name in ("reasoning_content", "reasoning"):
+            if delta.get(name):
+                thinking = str(delta[name])
+                self.thinking_field = name
+                self._thought_bytes += len(thinking.encode(errors="replace"))
+                yield Thinking(thinking)
+                break
+        content = delta.get("content") or delta.get("refusal")
+        if content:
+            yield Text(_text_of(content))
+        for fragment in delta.get("tool_calls") or ():
+            self._add_fragment(fragment)
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+
+    def _writing_seconds(self) -> float:
+        """The server's own figure, or else the time since its first event."""
+        milliseconds = figure(self._usage, "predicted_ms")
+        if milliseconds:
+            return milliseconds / 1000
+        if not self._begun:
+            return 0
+        return time.monotonic() - self._begun
+
     def _hidden_tokens(self) -> int:
-        """Reasoning that was counted as output and never sent. A token that was sent took at least a byte."""
+        """The tokens of reasoning that were counted as output and never sent. Each one sent took at least a byte."""
         reasoning = figure(self._usage.get("completion_tokens_details") or {}, "reasoning_tokens")
         return max(0, reasoning - self._thought_bytes)
 
     def _add_fragment(self, fragment: dict[str, Any]) -> None:
         function = fragment.get("function") or {}
-        index, call_id, name = fragment.get("index"), fragment.get("id") or "", function.get("name") or ""
-        piece = function.get("arguments")
+        index = fragment.get("index")
         call = self._by_index.get(index)
-        # Some servers give every call the same index, or none. Then a name begins the next call if it comes with a
-        # new id, or with new arguments after whole ones. Other servers repeat the name and the id in each fragment.
-        if call is None or (
-            name and call.name and ((call_id != call.id if call_id else index is None) or _begins_anew(call, piece))
-        ):
-            call = self._by_index[index] = _PartialCall()
+        if call is None or _begins_another_call(fragment, call):
+            call = _PartialCall()
+            self._by_index[index] = call
             self._calls.append(call)
-        call.id, call.name = call.id or call_id, call.name or name
+        call.id = call.id or fragment.get("id") or ""
+        call.name = call.name or function.get("name") or ""
         call.extra_content = fragment.get("extra_content") or call.extra_content
-        if piece:
-            call.arguments.append(piece if isinstance(piece, str) else json.dumps(piece))
+        piece = function.get("arguments")
+        if not piece:
+            return
+        if not isinstance(piece, str):
+            piece = json.dumps(piece)
+        call.arguments.append(piece)
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
-        last = self._details[-1] if self._details else {}
+        """Keep an entry of `reasoning_details`. One that continues the entry before it is joined to that."""
         key = _STREAMED_DETAILS.get(detail.get("type", ""))
-        if key and all(last.get(label) == detail.get(label) for label in ("type", "index")):
+        if key and self._details and _same_detail(self._details[-1], detail):
+            last = self._details[-1]
             words = (last.get(key) or "") + (detail.get(key) or "")
-            last |= {name: value for name, value in detail.items() if value} | {key: words}
+            last |= without_empty(detail)
+            last[key] = words
         else:
             self._details.append(dict(detail))
 
 
-def _begins_anew(call: _PartialCall, piece: object) -> bool:
-    opens = isinstance(piece, dict) or (isinstance(piece, str) and piece.startswith("{"))
-    return opens and bool(call.arguments) and call.arguments[-1].rstrip().endswith("}") and call.is_whole()
+def _text_of(content: Any) -> str:
+    """A delta's content is a text, or a list of parts."""
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content)
+
+
+def _same_detail(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    return first.get("type") == second.get("type") and first.get("index") == second.get("index")
+
+
+def _begins_another_call(fragment: dict[str, Any], call: _PartialCall) -> bool:
+    """Whether `fragment` starts a new call, though it has the same index as `call`.
+
+    Some servers give every call the same index, or none. Then a name begins the next call if it comes with a new id,
+    or with new arguments after whole ones. Other servers repeat the name and the id in each fragment of one call.
+    """
+    function = fragment.get("function") or {}
+    if not function.get("name") or not call.name:
+        return False
+    call_id = fragment.get("id")
+    if call_id and call_id != call.id:
+        return True
+    if not call_id and fragment.get("index") is None:
+        return True
+    piece = function.get("arguments")
+    opens_arguments = isinstance(piece, dict) or (isinstance(piece, str) and piece.startswith("{"))
+    if not opens_arguments or not call.arguments:
+        return False
+    # Looking at the last character first saves parsing the arguments at every fragment.
+    return call.arguments[-1].rstrip().endswith("}") and call.is_whole()

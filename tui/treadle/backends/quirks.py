@@ -10,7 +10,7 @@ Meaning = Literal["overflow", "short_ids", "no_pictures", "no_tools", "bad_call"
 
 
 @dataclass(frozen=True, slots=True)
-class ServerKind:
+class ServerMake:
     """One make of OpenAI-compatible server. Where it cannot be asked for something, the fields for that are None."""
 
     name: str
@@ -19,6 +19,10 @@ class ServerKind:
     think_on: dict[str, Any] | None = None
     think_off: dict[str, Any] | None = None
     continuing: dict[str, Any] | None = None
+    takes_any_name: bool = False
+    """With one model loaded, the server answers to any model's name."""
+    can_draft: bool = False
+    """The server can be started so that it guesses the next tokens from the prompt."""
 
 
 @functools.cache
@@ -26,10 +30,17 @@ def table() -> dict[str, list[dict[str, Any]]]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
-def server_kind(owned_by: object) -> ServerKind:
-    return next(ServerKind(**row) for row in table()["server"] if row["owned_by"] in (owned_by, ""))
+def server_make(owned_by: object) -> ServerMake:
+    """The make that marks its models with this `owned_by`. The table's last row stands for all unknown makes."""
+    makes = {row["owned_by"]: ServerMake(**row) for row in table()["server"]}
+    return makes.get(str(owned_by), makes[""])
 
 
 def means(meaning: Meaning, error: str) -> bool:
+    """Whether the text of a server's error is one of the known wordings for `meaning`."""
     folded = error.lower()
-    return any(text in folded for row in table()["wording"] if row["means"] == meaning for text in row["texts"])
+    wordings = []
+    for row in table()["wording"]:
+        if row["means"] == meaning:
+            wordings += row["texts"]
+    return any(wording in folded for wording in wordings)

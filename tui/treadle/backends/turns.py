@@ -1,5 +1,7 @@
 """A conversation in the shape that the strictest chat templates demand.
 
+Such a template refuses two user messages in a row, an answer with no question before it, or two calls with one id.
+Some also refuse long ids or pictures, and say so only in an error, so `Shaper` remembers those refusals.
 The stored conversation is never changed. The same messages always get the same shape, so the server's cache holds.
 """
 
@@ -13,6 +15,7 @@ from treadle.backends.quirks import means
 from treadle.errors import ContextOverflow, TreadleError
 from treadle.messages import Chunk, Message, Options, Request
 
+_SHORT_ID_LENGTH = 9
 _OPENING = Message("user", "(The conversation begins.)")
 _INTERRUPTED = Message("assistant", "(I was interrupted here.)")
 
@@ -31,7 +34,9 @@ def shape_refusal(error: str) -> TreadleError | None:
         return ContextOverflow(error)
     if means("short_ids", error):
         return IdsRefused(error)
-    return PicturesRefused(error) if means("no_pictures", error) else None
+    if means("no_pictures", error):
+        return PicturesRefused(error)
+    return None
 
 
 class Shaper:
@@ -66,17 +71,17 @@ class Shaper:
 
 
 def alternating(messages: Sequence[Message]) -> list[Message]:
-    """User and assistant strictly in turn, not counting calls and their results, which is how Mistral counts."""
+    """`messages`, with user and assistant strictly in turn. As for Mistral, calls and results do not count."""
     shaped: list[Message] = []
     answer_due = False
     for message in messages:
-        last = shaped[-1] if shaped else None
-        if last and last.role == message.role != "tool" and not last.calls:
-            shaped[-1] = _joined(last, message)
+        if shaped and _can_join(shaped[-1], message):
+            shaped[-1] = _join(shaped[-1], message)
             continue
+        is_first = not shaped or shaped[-1].role == "system"
         if message.role == "user" and answer_due:
             shaped.append(_INTERRUPTED)
-        elif message.role == "assistant" and (last is None or last.role == "system"):
+        elif message.role == "assistant" and is_first:
             shaped.append(_OPENING)
         shaped.append(message)
         answer_due = message.role in ("user", "tool")
@@ -84,7 +89,10 @@ def alternating(messages: Sequence[Message]) -> list[Message]:
 
 
 def with_distinct_ids(messages: Sequence[Message], short: bool = False) -> Iterator[Message]:
-    """No two calls of a reply share an id, and each result keeps to its call. `short` ids have nine characters."""
+    """`messages`, with a new id for each call that repeats one within its reply, and for that call's result.
+
+    With `short`, every id that is not nine letters and digits is replaced too.
+    """
     sent_as: defaultdict[str, deque[str]] = defaultdict(deque)
     for message in messages:
         if message.calls:
@@ -92,9 +100,11 @@ def with_distinct_ids(messages: Sequence[Message], short: bool = False) -> Itera
             calls = []
             for call in message.calls:
                 repeats = len(sent_as[call.id])
-                unfit = short and not (len(call.id) == 9 and call.id.isascii() and call.id.isalnum())
-                calls.append(replace(call, id=_derived_id(f"{repeats} {call.id}")) if repeats or unfit else call)
-                sent_as[call.id].append(calls[-1].id)
+                new_id = call.id
+                if repeats or (short and not _is_short(call.id)):
+                    new_id = _derived_id(f"{repeats} {call.id}")
+                calls.append(replace(call, id=new_id))
+                sent_as[call.id].append(new_id)
             message = replace(message, calls=tuple(calls))
         elif message.role == "tool" and sent_as[message.call_id]:
             message = replace(message, call_id=sent_as[message.call_id].popleft())
@@ -103,15 +113,27 @@ def with_distinct_ids(messages: Sequence[Message], short: bool = False) -> Itera
 
 def started_answer(request: Request) -> str:
     """The text that the reply is to continue: that of an assistant message at the end of the request."""
-    last = request.messages[-1] if request.messages else None
-    return last.text if last and last.role == "assistant" and not last.calls else ""
+    if not request.messages:
+        return ""
+    last = request.messages[-1]
+    if last.role != "assistant" or last.calls:
+        return ""
+    return last.text
 
 
 def _derived_id(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:9]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_SHORT_ID_LENGTH]
 
 
-def _joined(first: Message, second: Message) -> Message:
+def _is_short(call_id: str) -> bool:
+    return len(call_id) == _SHORT_ID_LENGTH and call_id.isascii() and call_id.isalnum()
+
+
+def _can_join(first: Message, second: Message) -> bool:
+    return first.role == second.role and first.role != "tool" and not first.calls
+
+
+def _join(first: Message, second: Message) -> Message:
     return replace(
         second,
         content="\n\n".join(filter(None, (first.text, second.text))),
@@ -125,6 +147,5 @@ def _without_pictures(message: Message) -> Message:
     if not message.pictures:
         return message
     names = ", ".join(picture.name for picture in message.pictures)
-    return replace(
-        message, content=f"{message.content}\n\n(Left out, as you cannot see pictures: {names})", pictures=()
-    )
+    content = f"{message.content}\n\n(Left out, as you cannot see pictures: {names})"
+    return replace(message, content=content, pictures=())

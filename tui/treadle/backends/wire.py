@@ -1,39 +1,64 @@
-"""What speaking to any model server takes."""
+"""The parts of sending a request and reading its reply that every backend shares."""
 
 import asyncio
 import json
 import math
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 
-from treadle.backends.quirks import means
 from treadle.errors import BrokenReply, CallParseError
-from treadle.messages import ToolCall, new_call_id, wellformed
+from treadle.messages import Options, Request, ToolCall, new_call_id, wellformed
 
 MAX_LINE_BYTES = 64 * 2**20
-_BACKLOG_SECONDS, _GATHER_SECONDS = 0.001, 0.018
+_BACKLOG_SECONDS = 0.001
+_GATHER_SECONDS = 0.018
 
 
 def client_options(url: str) -> dict[str, Any]:
-    return {
+    options: dict[str, Any] = {
         # The server may be silent for minutes while it reads a prompt, so only connecting has a time limit.
         "timeout": httpx.Timeout(None, connect=5),
         # `trust_env` would send loopback traffic to a proxy, and a redirect would lead to a server nobody chose.
         "trust_env": False,
         "follow_redirects": False,
-        "verify": httpx.create_ssl_context() if url.startswith("https") else False,
+        # Plain HTTP has no certificate to verify, and loading the trusted ones is slow.
+        "verify": False,
     }
+    if url.startswith("https"):
+        options["verify"] = httpx.create_ssl_context()
+    return options
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
+def without_none(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def encoded(body: dict[str, Any] | None) -> bytes | None:
-    return None if body is None else wellformed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+def without_empty(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def temperature(options: Options, request: Request) -> float | None:
+    """The temperature to send. The user's setting beats the request's own."""
+    if options.temperature is not None:
+        return options.temperature
+    return request.temperature
+
+
+def thinking_setting(options: Options, request: Request) -> bool | str | None:
+    """Whether or how hard the model is to think. None leaves it to the server."""
+    if not request.thinking:
+        return False
+    return options.think
+
+
+def encode_body(body: dict[str, Any] | None) -> bytes | None:
+    if body is None:
+        return None
+    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+    return wellformed(text).encode()
 
 
 async def lines(response: httpx.Response) -> AsyncIterator[bytes]:
@@ -58,18 +83,25 @@ async def lines(response: httpx.Response) -> AsyncIterator[bytes]:
         yield bytes(pending)
 
 
-def means_overflow(error: str) -> bool:
-    return means("overflow", error)
-
-
-def means_bad_call(error: str) -> bool:
-    return means("bad_call", error)
+def broken_connection(where: str, error: httpx.HTTPError) -> BrokenReply:
+    cause = str(error).rstrip(".") or type(error).__name__
+    return BrokenReply(f"The connection to {where} broke: {cause}.")
 
 
 def figure(facts: dict[str, Any], *names: str) -> int:
-    """The first of these that is a number other than 0. Servers send null, or nothing, for what they do not know."""
-    values = (facts.get(name) for name in names)
-    return next((int(value) for value in values if isinstance(value, int | float) and 0 < value < math.inf), 0)
+    """The first positive number under one of `names`, or 0. Servers send null, or nothing, for what is unknown."""
+    for name in names:
+        value = facts.get(name)
+        if isinstance(value, int | float) and 0 < value < math.inf:
+            return int(value)
+    return 0
+
+
+def finish_reason(sent: object) -> Literal["length", "stop"]:
+    """Servers have many words for a normal end. Only a reply that was cut off is told apart."""
+    if sent == "length":
+        return "length"
+    return "stop"
 
 
 def received_call(name: object, arguments: object, call_id: object, seen_ids: set[str]) -> ToolCall:
@@ -81,7 +113,10 @@ def received_call(name: object, arguments: object, call_id: object, seen_ids: se
             raise CallParseError(f"The arguments of {name} are not valid JSON: {error}.") from None
     if not name or not isinstance(name, str) or not isinstance(arguments, dict | None):
         raise CallParseError("A tool call needs a name, and a JSON object as its arguments.")
-    text_id = str(call_id) if isinstance(call_id, str | int) else ""
-    call = ToolCall(name, arguments or {}, text_id if text_id and text_id not in seen_ids else new_call_id())
-    seen_ids.add(call.id)
-    return call
+    text_id = ""
+    if isinstance(call_id, str | int):
+        text_id = str(call_id)
+    if not text_id or text_id in seen_ids:
+        text_id = new_call_id()
+    seen_ids.add(text_id)
+    return ToolCall(name, arguments or {}, text_id)

@@ -1,6 +1,7 @@
 """Reading the files that users write for treadle."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """UTF-8, or what a BOM says."""
+    """The file's text. It is read as UTF-8, unless it begins with the byte order mark of another encoding."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -44,6 +45,14 @@ def setting_name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
+def key_for(table: Mapping[str, Any], name: str) -> str:
+    """The key under which the user wrote the setting `name`, such as `Max-Steps`. It is `name` if they did not."""
+    for key in table:
+        if setting_name(key) == name:
+            return key
+    return name
+
+
 def convert(values: dict[str, Any], kind: type[T], source: object) -> T:
     """Check `values` against `kind`. Letter case, and `-` for `_`, make no difference in keys and fixed choices."""
     fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
@@ -54,8 +63,9 @@ def convert(values: dict[str, Any], kind: type[T], source: object) -> T:
             raise TreadleError(f"{source}: unknown setting {key!r}. The settings are: {', '.join(fields)}.")
         if name in tidy:
             raise TreadleError(f"{source}: {name} is set twice. Remove one.")
-        if choices := _choices(fields[name]):
-            value = {True: "on", False: "off"}[value] if isinstance(value, bool) else str(value).strip().lower()
+        choices = _choices(fields[name])
+        if choices:
+            value = _as_choice(value)
             if value not in choices:
                 raise TreadleError(f"{source}: {name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
         tidy[name] = value
@@ -66,12 +76,24 @@ def convert(values: dict[str, Any], kind: type[T], source: object) -> T:
 
 
 def checked_settings(values: dict[str, Any], source: object) -> Settings:
-    tables: object = next((value for key, value in values.items() if setting_name(key) == "project"), {})
+    tables = values.get(key_for(values, "project"), {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise TreadleError(f'{source}: settings for a project need its folder. Put them under [project."/path/to/it"].')
     return convert(values, Settings, source)
 
 
 def _choices(annotation: Any) -> tuple[str, ...]:
-    options = getattr(annotation, "__args__", ())
-    return options if all(isinstance(option, str) for option in options) else ()
+    """The texts that a `Literal` allows. Any other type has none."""
+    options: tuple[Any, ...] = getattr(annotation, "__args__", ())
+    if all(isinstance(option, str) for option in options):
+        return options
+    return ()
+
+
+def _as_choice(value: object) -> str:
+    """`think = true` means `think = "on"`."""
+    if value is True:
+        return "on"
+    if value is False:
+        return "off"
+    return str(value).strip().lower()

@@ -10,7 +10,8 @@ from treadle.errors import TreadleError
 def expand_home(path: str | Path) -> Path:
     """`path` with a leading `~` or `~name` spelled out. A file that really has such a name is taken as written."""
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises RuntimeError
-    if os.fspath(path).startswith("~") and not expanded.is_absolute() and not os.path.lexists(expanded):
+    home_is_unknown = os.fspath(path).startswith("~") and not expanded.is_absolute()
+    if home_is_unknown and not os.path.lexists(expanded):
         raise TreadleError(f"Cannot find the home folder {expanded.parts[0]} in {path}. Write the path in full.")
     return expanded
 
@@ -19,7 +20,9 @@ def real_folder(path: str) -> Path | None:
     """Where a path in `config.toml` leads. None for a relative one, which would mean whatever folder is current."""
     try:
         expanded = expand_home(path.strip())
-        return Path(os.path.realpath(expanded)) if expanded.is_absolute() else None
+        if not expanded.is_absolute():
+            return None
+        return Path(os.path.realpath(expanded))
     except (TreadleError, ValueError):
         return None
 
@@ -48,7 +51,7 @@ class Folders:
 
     @property
     def cache(self) -> Path:
-        """What can be made again, such as the index of each workspace."""
+        """The folder for what can be made again, such as the index of each workspace."""
         return self.data / "cache"
 
     @property

@@ -1,4 +1,8 @@
-"""Gathering the settings: flags, then the environment, then `config.toml`."""
+"""Gathering the settings. A flag beats the environment, and the environment beats `config.toml`.
+
+The kind of backend is decided first, since it says which environment variables count. The tables for single projects
+are only checked here; `Config.for_project` applies them.
+"""
 
 import io
 import os
@@ -13,7 +17,6 @@ from treadle.config.backend_kinds import BACKEND_KINDS
 from treadle.config.files import checked_settings, convert, read_text, read_toml, setting_name
 from treadle.config.folders import Folders, real_folder
 from treadle.config.hosts import server_url
-from treadle.config.saving import add_to_setting as add_to_setting
 from treadle.config.settings import PROJECT_SETTINGS, Config, Settings
 from treadle.errors import TreadleError
 
@@ -24,38 +27,59 @@ def load_config(flags: Mapping[str, Any] | None = None, env_file: Path | None = 
     """`flags` holds settings by name, None where not given. `env_file` overrides the environment."""
     folders = Folders.find()
     file = folders.config_file
-    saved = checked_settings(read_toml(file), file) if file.exists() else Settings()
-    given = {name: value for name, value in (flags or {}).items() if value is not None}
-    from_file = _read_env(env_file) if env_file else {}
-    environment = {**os.environ, **from_file}
-    if "OPENAI_BASE_URL" in from_file and "OLLAMA_HOST" not in from_file:
-        given.setdefault("backend", "openai")
+    saved = Settings()
+    if file.exists():
+        saved = checked_settings(read_toml(file), file)
+    overrides = _overrides(saved, flags or {}, env_file)
 
-    backend = given.get("backend", saved.backend)
-    # The saved host and model belong to the other kind of server.
-    overrides: dict[str, Any] = {"host": None, "model": None} if backend != saved.backend else {}
-    kind = BACKEND_KINDS[backend]
-    names = kind.variables
-    overrides |= {name: value for name, variable in names.items() if (value := environment.get(variable, "").strip())}
-    overrides |= given
     values = msgspec.structs.asdict(saved) | overrides
-    values["host"] = server_url(values["host"], kind.address) if values["host"] else None
+    if values["host"]:
+        values["host"] = server_url(values["host"], BACKEND_KINDS[values["backend"]].address)
+    else:
+        values["host"] = None
     values["project"] = {key: _project_table(key, table, file) for key, table in saved.project.items()}
     _check_encoding(values["encoding"], file)
     return Config(**values, folders=folders, overridden=frozenset(overrides))
 
 
+def _overrides(saved: Settings, flags: Mapping[str, Any], env_file: Path | None) -> dict[str, Any]:
+    """The settings that the flags and the environment decide."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    environment = dict(os.environ)
+    if env_file:
+        from_file = _read_env(env_file)
+        environment |= from_file
+        if "OPENAI_BASE_URL" in from_file and "OLLAMA_HOST" not in from_file:
+            given.setdefault("backend", "openai")
+
+    backend = given.get("backend", saved.backend)
+    if backend not in BACKEND_KINDS:
+        raise TreadleError(f"backend cannot be {backend!r}. Choose from: {', '.join(BACKEND_KINDS)}.")
+    overrides: dict[str, Any] = {}
+    if backend != saved.backend:
+        # The saved host and model belong to the other kind of server.
+        overrides = {"host": None, "model": None}
+    for name, variable in BACKEND_KINDS[backend].variables.items():
+        value = environment.get(variable, "").strip()
+        if value:
+            overrides[name] = value
+    return overrides | given
+
+
 def _project_table(key: str, table: dict[str, Any], file: Path) -> dict[str, Any]:
+    """The checked settings of `[project."key"]`, under their usual names."""
     source = f'{file}, [project."{key}"]'
     if real_folder(key) is None:
         raise TreadleError(f"{source}: that is not a full path. Start it with / or ~/.")
     names = [setting_name(name) for name in table]
-    if stray := next((name for name in names if name not in PROJECT_SETTINGS), None):
-        # A line added at the end of the file falls into the last table.
-        fix = "Move it above the first table." if stray in Settings.__struct_fields__ else "Check its spelling."
-        raise TreadleError(
-            f"{source}: a project cannot set {stray!r}. {fix} It can set: {', '.join(PROJECT_SETTINGS)}."
-        )
+    for name in names:
+        if name in PROJECT_SETTINGS:
+            continue
+        fix = "Check its spelling."
+        if name in Settings.__struct_fields__:
+            # A line added at the end of the file falls into the last table.
+            fix = "Move it above the first table."
+        raise TreadleError(f"{source}: a project cannot set {name!r}. {fix} It can set: {', '.join(PROJECT_SETTINGS)}.")
     settings = convert(table, Settings, source)
     _check_encoding(settings.encoding, source)
     return {name: getattr(settings, name) for name in names}
@@ -72,9 +96,12 @@ def _read_env(path: Path) -> dict[str, str]:
 
     text = read_text(path)
     # Skipping a broken line would send the conversation, or the key, to a server that the user did not mean.
-    for broken in (binding.original.string.upper() for binding in parse_stream(io.StringIO(text)) if binding.error):
-        if name := next((name for name in _VARIABLES if name in broken), None):
-            raise TreadleError(f"{path}: cannot read the line with {name}. Write {name}=value, and close any quote.")
+    for binding in parse_stream(io.StringIO(text)):
+        for name in _VARIABLES:
+            if binding.error and name in binding.original.string.upper():
+                raise TreadleError(
+                    f"{path}: cannot read the line with {name}. Write {name}=value, and close any quote."
+                )
     values = {key.upper(): value for key, value in dotenv_values(stream=io.StringIO(text)).items() if value}
     if values.keys().isdisjoint(_VARIABLES):
         raise TreadleError(f"{path} sets none of {', '.join(_VARIABLES)}. Check that it is the right file.")

@@ -1,11 +1,15 @@
-"""Changing `config.toml` as it is now, keeping the user's comments and layout."""
+"""Changing `config.toml`, keeping the user's comments and layout.
+
+The file is read afresh under a lock. The change is made twice: in tomlkit's document, which keeps the layout, and in
+plain dictionaries, which say what the file should mean afterwards. It is written only if the two agree.
+"""
 
 import tomllib
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from treadle.config.files import checked_settings, read_text, setting_name
+from treadle.config.files import checked_settings, key_for, read_text
 from treadle.config.folders import Folders, real_folder
 from treadle.config.settings import PROJECT_SETTINGS
 from treadle.disk import private_folder, write_atomically
@@ -46,14 +50,18 @@ def _edit(folders: Folders, name: str, project: Path | None, change: Callable[[T
             raise ValueError("it is not a setting for one project")
         private_folder(file.parent)
         with FileLock(private_folder(folders.data) / "config.lock", timeout=5):
-            text = read_text(file) if file.exists() else ""
-            document, expected = tomlkit.parse(text), tomllib.loads(text)
+            text = ""
+            if file.exists():
+                text = read_text(file)
+            document = tomlkit.parse(text)
+            expected = tomllib.loads(text)
             checked_settings(expected, file)
-            for tables in (document, expected):
-                table = _table_for(tables, project) if project else tables
-                change(table, _key_for(table, name))
+            for top in (document, expected):
+                table = _table_for(top, project)
+                change(table, key_for(table, name))
+            text = tomlkit.dumps(document)
             # TOML has many ways to lay out a table. A setting that landed in the wrong one could apply too widely.
-            if tomllib.loads(text := tomlkit.dumps(document)) != expected:
+            if tomllib.loads(text) != expected:
                 raise ValueError("its tables are laid out in a way that treadle cannot add to")
             write_atomically(file, text.encode())
     except (OSError, ValueError, TOMLKitError) as error:
@@ -61,19 +69,20 @@ def _edit(folders: Folders, name: str, project: Path | None, change: Callable[[T
         raise TreadleError(f"Cannot save {name} in {file}: {cause}. Set it there yourself.") from None
 
 
-def _table_for(document: Table, project: Path) -> Table:
-    """The folder's own table, however its path is spelled there. It is made if there is none."""
+def _table_for(document: Table, project: Path | None) -> Table:
+    """The project's own table, however its path is spelled there, or the top level. A missing table is made."""
+    if project is None:
+        return document
     real = project.resolve()
-    tables = _key_for(document, "project")
+    tables = key_for(document, "project")
     if tables not in document:
         document[tables] = {}
-    key = next((key for key in reversed(list(document[tables])) if real_folder(key) == real), str(real))
+    key = str(real)
+    for spelling in document[tables]:
+        if real_folder(spelling) == real:
+            key = spelling
     if key not in document[tables]:
         document[tables][key] = {}
     # Looked up from the top each time: for tables that stand apart in the file, tomlkit hands out copies.
     table: Table = document[tables][key]
     return table
-
-
-def _key_for(table: Table, name: str) -> str:
-    return next((key for key in table if setting_name(key) == name), name)

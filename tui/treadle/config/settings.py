@@ -17,8 +17,20 @@ Think = Literal["auto", "on", "off", "low", "medium", "high"]
 MIN_WINDOW = 1024
 
 PROJECT_SETTINGS = (
-    *("model", "protocol", "num_ctx", "approve", "max_steps", "temperature", "think", "encoding", "mcp"),
-    *("allow_commands", "check_command", "command_timeout", "sandbox_paths", "sandbox_network"),
+    "model",
+    "protocol",
+    "num_ctx",
+    "approve",
+    "max_steps",
+    "temperature",
+    "think",
+    "encoding",
+    "mcp",
+    "allow_commands",
+    "check_command",
+    "command_timeout",
+    "sandbox_paths",
+    "sandbox_network",
 )
 
 
@@ -74,15 +86,19 @@ class Config(Settings, frozen=True):
     """The settings that `for_project` started from."""
 
     def for_project(self, root: Path) -> "Config":
-        """With the tables for `root` and the folders above it. The nearest wins, but lists and servers add up."""
-        if (root := root.resolve()) == self.root:
+        """These settings, with the tables for `root` and the folders above it applied.
+
+        The nearest folder's value wins, but lists and MCP servers add up.
+        """
+        root = root.resolve()
+        if root == self.root:
             return self
         general = self.general or self
-        tables = [(folder, table) for key, table in general.project.items() if (folder := real_folder(key))]
         values: dict[str, Any] = {}
-        for folder, table in sorted(tables, key=lambda pair: len(pair[0].parts)):
-            for name in table.keys() - general.overridden if root.is_relative_to(folder) else ():
-                values[name] = _joined(values.get(name, getattr(general, name)), table[name])
+        for table in _tables_above(root, general.project):
+            for name in table.keys() - general.overridden:
+                outer = values.get(name, getattr(general, name))
+                values[name] = _combine(outer, table[name])
         return replace(general, **values, root=root, general=general)
 
     @property
@@ -102,7 +118,20 @@ class Config(Settings, frozen=True):
         return f"Config(backend={self.backend!r}, model={self.model!r})"
 
 
-def _joined(outer: Any, inner: Any) -> Any:
+def _tables_above(root: Path, tables: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """The tables of `root` and of the folders that hold it, the outermost first."""
+    by_depth = []
+    for spelling, table in tables.items():
+        folder = real_folder(spelling)
+        if folder and root.is_relative_to(folder):
+            by_depth.append((len(folder.parts), table))
+    by_depth.sort(key=lambda pair: pair[0])
+    return [table for _, table in by_depth]
+
+
+def _combine(outer: Any, inner: Any) -> Any:
     if isinstance(inner, tuple):
         return tuple(dict.fromkeys((*outer, *inner)))
-    return outer | inner if isinstance(inner, dict) else inner
+    if isinstance(inner, dict):
+        return outer | inner
+    return inner

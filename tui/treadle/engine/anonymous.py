@@ -20,10 +20,27 @@ def anonymous(text: str, config: Config) -> str:
     text = without_key(text, config.api_key)
     # These may have spaces in their names, or end in the user's own.
     known = {config.folders.config, config.folders.data, Path.home(), Path.cwd()}
-    for folder in sorted((str(path) for path in known if path.name), key=len, reverse=True):
+    folders = [str(path) for path in known if path.name]
+    for folder in sorted(folders, key=len, reverse=True):
         text = re.sub(rf"{re.escape(folder)}(?:/\S*(?=/)|(?![\w-]))", "…", text)
-    text = _ADDRESS.sub(lambda match: match[0] if match[0] == OFFICIAL_INSTALLER else "[address]", text)
-    text = _MAIL.sub("[address]", _FOLDERS.sub("…/", text))
-    for name in filter(None, (urlsplit(config.url).hostname, socket.gethostname(), *(credentials(config.url) or ()))):
+    text = _ADDRESS.sub(_hide_address, text)
+    text = _FOLDERS.sub("…/", text)
+    text = _MAIL.sub("[address]", text)
+    for name in _private_names(config):
         text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", "[private]", text)
     return text
+
+
+def _hide_address(match: re.Match[str]) -> str:
+    if match[0] == OFFICIAL_INSTALLER:
+        return match[0]
+    return "[address]"
+
+
+def _private_names(config: Config) -> list[str]:
+    """The names of the server and of this machine, and the name and password in the server's address."""
+    names = [urlsplit(config.url).hostname, socket.gethostname()]
+    login = credentials(config.url)
+    if login:
+        names += login
+    return [name for name in names if name]

@@ -15,17 +15,16 @@ from treadle.backends.choice import default_model
 from treadle.backends.ollama import OllamaBackend
 from treadle.backends.openai import OpenAIBackend
 from treadle.config import Config
-from treadle.config.hosts import is_local, shown
+from treadle.config.hosts import is_local
 from treadle.disk import private_folder
 from treadle.engine.conda import OFFICIAL_INSTALLER
 from treadle.engine.machine import GB, amount, free_disk, memory
-from treadle.engine.server import DRAFT_TYPE, DRAFT_VARIABLE, private_prefix, started_program
+from treadle.engine.server import DRAFT_TYPE, DRAFT_VARIABLE, describe_server, private_prefix, started_program
 from treadle.engine.versions import KEEPS_MESSAGES, RUNS_LLAMA_SERVER, is_at_least, ollama_version
 from treadle.engine.window import SMALLEST, memory_needed, model_warning, spill_warning, window_for
 from treadle.errors import TreadleError
 from treadle.messages import Model
 
-OLDEST_OLLAMA = KEEPS_MESSAGES
 _SENDS_SHIFT_ENTER = ("kitty", "foot", "ghostty", "alacritty", "iterm")
 
 
@@ -35,12 +34,14 @@ class Check:
     verdict: Literal["ok", "note", "fail"]
     finding: str
     fix: str = ""
-    """Empty where the finding is an error, which names its own."""
+    """What the user can do. It is empty if the finding is an error's message, which names its own fix."""
 
 
 def config_check(config: Config) -> Check:
     file = config.folders.config_file
-    return Check("config", "ok", str(file) if file.exists() else f"the defaults; settings go in {file}")
+    if file.exists():
+        return Check("config", "ok", str(file))
+    return Check("config", "ok", f"the defaults; settings go in {file}")
 
 
 def system_facts() -> Check:
@@ -49,13 +50,19 @@ def system_facts() -> Check:
 
 
 def model_facts(config: Config, model: Model) -> Check:
-    facts = [
-        f"{model.parameters / 1e9:.3g}B parameters" if model.parameters else "",
-        amount(model.size) if model.size else "",
-        "in the cloud" if model.cloud else "on this machine" if is_local(config.url) else "on another machine",
-        f"--backend {config.backend}",
-    ]
-    return Check("model", "ok", ", ".join(filter(None, facts)))
+    facts = []
+    if model.parameters:
+        facts.append(f"{model.parameters / 1e9:.3g}B parameters")
+    if model.size:
+        facts.append(amount(model.size))
+    if model.cloud:
+        facts.append("in the cloud")
+    elif is_local(config.url):
+        facts.append("on this machine")
+    else:
+        facts.append("on another machine")
+    facts.append(f"--backend {config.backend}")
+    return Check("model", "ok", ", ".join(facts))
 
 
 def machine_checks(config: Config) -> list[Check]:
@@ -63,23 +70,24 @@ def machine_checks(config: Config) -> list[Check]:
 
 
 async def server_checks(config: Config, connect: Callable[[Config], Awaitable[Backend]]) -> list[Check]:
-    """Each depends on the one before, so the list ends at the first error."""
+    """The checks of the server and its model. Each depends on the one before, so the list ends at the first error."""
     checks: list[Check] = []
     subject = "server"
     try:
         backend = await connect(config)
         try:
             models = await backend.models()
-            checks.append(_server(config, backend))
-            version = await ollama_version(backend) if isinstance(backend, OllamaBackend) else ""
+            checks.append(Check("server", "ok", describe_server(config, backend.url)))
+            version = ""
             if isinstance(backend, OllamaBackend):
+                version = await ollama_version(backend)
                 checks.append(_version(config, version))
             subject = "models"
             model = await default_model(config, backend)
-            make = f" ({backend.kind(model.name).name})" if isinstance(backend, OpenAIBackend) else ""
-            checks.append(Check("models", "ok", f"{len(models)} on the server{make}; using {model.name}"))
+            checks.append(_models(backend, len(models), model))
             checks += [_capabilities(config, model), _window(config, model)]
-            checks += filter(None, [_drafting(config, backend, model, version)])
+            if drafting := _drafting(config, backend, model, version):
+                checks.append(drafting)
         finally:
             await backend.close()
     except TreadleError as error:
@@ -100,9 +108,9 @@ def _data_folder(config: Config) -> Check:
         return Check("data folder", "fail", str(error))
     free = free_disk(folder)
     finding = f"{folder}, {amount(free)} free"
-    return (
-        Check("data folder", "ok", finding) if free > GB else Check("data folder", "note", finding, "Free some space.")
-    )
+    if free > GB:
+        return Check("data folder", "ok", finding)
+    return Check("data folder", "note", finding, "Free some space.")
 
 
 def _terminal() -> Check:
@@ -126,9 +134,11 @@ def _tmux_extended_keys() -> str:
     return ""
 
 
-def _server(config: Config, backend: Backend) -> Check:
-    program = started_program(config)
-    return Check("server", "ok", f"{program.path}, started when needed" if program else shown(backend.url))
+def _models(backend: Backend, count: int, chosen: Model) -> Check:
+    where = "on the server"
+    if isinstance(backend, OpenAIBackend):
+        where += f" ({backend.make(chosen.name).name})"
+    return Check("models", "ok", f"{count} {where}; using {chosen.name}")
 
 
 def _version(config: Config, version: str) -> Check:
@@ -144,9 +154,12 @@ def _version(config: Config, version: str) -> Check:
 
 
 def _drafting(config: Config, backend: Backend, model: Model, version: str) -> Check | None:
-    """No server says whether it drafts, so one that treadle did not start always gets the advice."""
+    """Whether the server guesses the next tokens from the prompt, which speeds up edits.
+
+    No server says whether it does, so one that treadle did not start always gets the advice.
+    """
     gain = "an edit can take fewer passes of the model if the server drafts it from the prompt"
-    if isinstance(backend, OpenAIBackend) and backend.kind(model.name).owned_by == "llamacpp":
+    if isinstance(backend, OpenAIBackend) and backend.make(model.name).can_draft:
         return Check("drafting", "note", gain, f"Start llama-server with --spec-type {DRAFT_TYPE}, if you have not.")
     if not version or model.cloud:
         return None
@@ -164,11 +177,15 @@ def _capabilities(config: Config, model: Model) -> Check:
         return Check("capabilities", "fail", f"{model.name} only makes embeddings", other)
     if model.cloud:
         return Check("capabilities", "note", f"{model.name} runs in the cloud, so your code leaves this machine", other)
-    sees = model.vision and config.backend_kind.reports_vision
     if model.no_template:
         return Check("capabilities", "note", "no chat template", model_warning(model) or "")
     if model.tools:
-        return Check("capabilities", "ok", "calls tools" + ", thinks" * model.thinking + ", takes pictures" * sees)
+        abilities = ["calls tools"]
+        if model.thinking:
+            abilities.append("thinks")
+        if model.vision and config.backend_kind.reports_vision:
+            abilities.append("takes pictures")
+        return Check("capabilities", "ok", ", ".join(abilities))
     if config.protocol == "native":
         return Check("capabilities", "fail", f"{model.name} cannot call tools natively", "Use --protocol auto.")
     fix = "For longer tasks, get a model with tools: treadle setup"
@@ -177,10 +194,13 @@ def _capabilities(config: Config, model: Model) -> Check:
 
 def _window(config: Config, model: Model) -> Check:
     window = window_for(config, model)
-    finding = f"{window:,} tokens" + (f" of the {model.trained_window:,} it can take" if model.trained_window else "")
+    finding = f"{window:,} tokens"
+    if model.trained_window:
+        finding += f" of the {model.trained_window:,} it can take"
     if warning := spill_warning(model):
         return Check("window", "note", finding, warning)
-    if is_local(config.url) and (needed := memory_needed(model, window)) > memory().usable:
+    needed = memory_needed(model, window)
+    if is_local(config.url) and needed > memory().usable:
         fix = "Choose a smaller window or a smaller model with ctrl+o."
         return Check("window", "note", f"{finding}; needs about {amount(needed)}, on a machine with {memory()}", fix)
     if window < SMALLEST:

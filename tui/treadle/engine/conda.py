@@ -24,7 +24,9 @@ _UNPACKED = 5
 
 def ollama_offer(config: Config) -> str:
     """What the user is asked to agree to."""
-    build = "the NVIDIA GPU build, a large download" if _has_cuda() else "about 25 MB"
+    build = "about 25 MB"
+    if _has_cuda():
+        build = "the NVIDIA GPU build, a large download"
     return (
         f"treadle can install a private copy from conda-forge ({build}) in {private_prefix(config)}. "
         "It needs no root, and runs only while treadle does."
@@ -33,7 +35,9 @@ def ollama_offer(config: Config) -> str:
 
 async def install_ollama(config: Config, report: Report | None = None) -> None:
     # The last spec serves platforms whose builds are not named for a processor.
-    builds = ["cuda*", "cpu*", "*"] if _has_cuda() else ["cpu*", "*"]
+    builds = ["cpu*", "*"]
+    if _has_cuda():
+        builds.insert(0, "cuda*")
     try:
         await install([f"ollama >=0.20 {build}" for build in builds], private_prefix(config), report)
     except MissingExtra as error:
@@ -55,7 +59,8 @@ async def install(spec: str | Sequence[str], prefix: Path, report: Report | None
     except ImportError:
         raise MissingExtra("engine", "Installing a program") from None
     specs = [spec] if isinstance(spec, str) else spec
-    name, meter = rattler.MatchSpec(specs[0]).name.normalized, ProgressMeter(report)
+    name = rattler.MatchSpec(specs[0]).name.normalized
+    meter = ProgressMeter(report)
     try:
         with _staging(prefix) as work:
             meter(f"Looking for {name} on conda-forge")
@@ -70,7 +75,8 @@ async def install(spec: str | Sequence[str], prefix: Path, report: Report | None
     except SolverError:
         raise TreadleError(f"conda-forge has no build of {name} for this machine.") from None
     except (FetchRepoDataError, GatewayError, InstallerError, IoError) as error:
-        cause = " ".join(str(error).rpartition("Caused by:")[2].split())[:300]
+        last_cause = str(error).rpartition("Caused by:")[2]
+        cause = " ".join(last_cause.split())[:300]
         raise TreadleError(f"Cannot get {name} from conda-forge: {cause}. Check the network, and try again.") from None
     except OSError as error:
         raise TreadleError(f"Cannot install into {prefix}: {error.strerror}. Check that folder and its disk.") from None
@@ -79,6 +85,7 @@ async def install(spec: str | Sequence[str], prefix: Path, report: Report | None
 
 @contextmanager
 def _staging(prefix: Path) -> Iterator[Path]:
+    """An empty folder beside `prefix` to install in, which no other process uses. It is removed afterwards."""
     from filelock import FileLock, Timeout
 
     work = private_folder(prefix.parent) / f"{prefix.name}.partial"
@@ -94,6 +101,7 @@ def _staging(prefix: Path) -> Iterator[Path]:
 
 
 async def _solve(specs: Sequence[str], cache: Path) -> "list[RepoDataRecord]":
+    """The packages needed for the first of `specs` that this machine can run."""
     from rattler import Gateway, VirtualPackage, solve
     from rattler.exceptions import SolverError
 
@@ -108,7 +116,8 @@ async def _solve(specs: Sequence[str], cache: Path) -> "list[RepoDataRecord]":
 def _reporter(meter: ProgressMeter, step: str, size: int) -> "InstallerReporter":
     from rattler import InstallerReporter
 
-    loop, installing = asyncio.get_running_loop(), asyncio.current_task()
+    loop = asyncio.get_running_loop()
+    installing = asyncio.current_task()
     received: dict[int, int] = {}
 
     def note(package: int, done: int) -> None:

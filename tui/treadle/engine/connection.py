@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from treadle.backends.base import Backend
-from treadle.backends.choice import NoModels, last_model, usable
+from treadle.backends.choice import NoModels, usable
 from treadle.config import Config
 from treadle.engine.server import ensure_server
 
-__all__ = ["Backend", "NoModels", "connected", "last_model", "open_backend", "usable"]
+# The front ends may not import `treadle.backends`, so they get these few of its names from here.
+__all__ = ["Backend", "NoModels", "connected", "open_backend", "usable"]
 
 
 async def open_backend(config: Config) -> Backend:

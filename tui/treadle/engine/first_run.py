@@ -46,6 +46,7 @@ async def first_run(config: Config, prompter: Prompter, choose: Callable[[Librar
     async with connected(config) as backend:
         library = library_of(config, backend)
         assert library
+        # A server that does not answer fails here, before the user is asked anything.
         await backend.models()
         model = await backend.model(await choose(library))
     if not model.chat:
@@ -55,13 +56,15 @@ async def first_run(config: Config, prompter: Prompter, choose: Callable[[Librar
 
 
 async def get_model(library: Library, source: str, prompter: Prompter, *, ask: bool, or_starter: bool = True) -> str:
-    """The installed name of `source`. `ask` is for a source whose size the user has not yet seen and agreed to."""
+    """Get `source` unless it is installed, and give the name that it is installed under.
+
+    `ask` is for a source whose size the user has not yet seen and agreed to. With `or_starter`, the small model from
+    Hugging Face is offered instead if Ollama's registry is out of reach.
+    """
     if name := await library.installed(source):
         return name
     if ask:
-        size = download_size(source)
-        verb = "Import" if local_path(source) else "Download"
-        await prompter.confirm("", f"{verb} {source}{f' ({amount(size)})' if size else ''}?")
+        await prompter.confirm("", _question(source))
     try:
         return await prompter.watch("Getting a model", partial(library.get, source))
     except RegistryUnreachable as error:
@@ -71,6 +74,16 @@ async def get_model(library: Library, source: str, prompter: Prompter, *, ask: b
             raise TreadleError(f"{offer} To get it: treadle setup --model {other.name}") from None
         await prompter.confirm(offer, "Get that instead?")
         return await get_model(library, other.name, prompter, ask=False)
+
+
+def _question(source: str) -> str:
+    verb = "Download"
+    if local_path(source):
+        verb = "Import"
+    size = download_size(source)
+    if size:
+        return f"{verb} {source} ({amount(size)})?"
+    return f"{verb} {source}?"
 
 
 async def _get_server(config: Config, prompter: Prompter) -> None:

@@ -23,6 +23,7 @@ from treadle.engine.weights import ModelFile, choose_files
 from treadle.errors import MissingExtra, TreadleError
 
 _SOURCE = re.compile(r"hf:\s*(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?", re.ASCII | re.IGNORECASE)
+_SILENCE_SECONDS = 60
 _RESUME = "Check the network and try again; the download carries on where it stopped."
 
 
@@ -31,11 +32,12 @@ class Repository:
         match = _SOURCE.fullmatch(source)
         if not match:
             raise TreadleError(f"{source!r} does not name a Hugging Face model. Write it as hf:OWNER/NAME.")
-        self.id, self.variant = match[1], match[2] or ""
+        self.id = match[1]
+        self.variant = match[2] or ""
         self.folder = downloads / self.id.replace("/", "--")
 
     async def files(self) -> list[ModelFile]:
-        """What is to be downloaded. Each path is named for its content, so a changed file is never resumed."""
+        """The files to download. Each path is named for its content, so a changed file is never resumed."""
         # The library reads this when it is imported.
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         try:
@@ -43,7 +45,8 @@ class Repository:
         except ImportError:
             raise MissingExtra("engine", "Importing from Hugging Face") from None
         async with self._client("Check the network, and try again.") as client:
-            response = (await client.get(f"{constants.ENDPOINT}/api/models/{self.id}/tree/main")).raise_for_status()
+            response = await client.get(f"{constants.ENDPOINT}/api/models/{self.id}/tree/main")
+            response.raise_for_status()
         try:
             listed = {entry["path"]: self._file(entry) for entry in response.json() if entry["type"] == "file"}
         except (ValueError, KeyError, TypeError):
@@ -51,8 +54,8 @@ class Repository:
         return [listed[name] for name in choose_files(listed, f"hf:{self.id}", self.variant)]
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Keeps other windows out of the download folder, and clears it once the work inside has succeeded."""
+    def lock_folder(self) -> Iterator[None]:
+        """Keep other processes out of the download folder, and clear it once the work inside has succeeded."""
         from filelock import FileLock, Timeout
 
         try:
@@ -66,7 +69,7 @@ class Repository:
 
     async def download(self, files: list[ModelFile], meter: ProgressMeter) -> None:
         total = sum(file.size for file in files)
-        done = total - missing(files)
+        done = total - bytes_missing(files)
 
         def advance(count: int) -> None:
             nonlocal done
@@ -86,8 +89,7 @@ class Repository:
         headers = {"User-Agent": f"treadle/{__version__}", "Accept-Encoding": "identity"}
         if token := get_token():
             headers["Authorization"] = f"Bearer {token}"
-        silence = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")
-        timeout = httpx.Timeout(max(60, int(silence) if silence.isdigit() else 0), connect=15)
+        timeout = httpx.Timeout(_longest_silence(), connect=15)
         try:
             async with httpx.AsyncClient(headers=headers, timeout=timeout, follow_redirects=True) as client:
                 yield client
@@ -101,19 +103,23 @@ class Repository:
     async def _fetch(self, client: httpx.AsyncClient, file: ModelFile, advance: Callable[[int], None]) -> None:
         from huggingface_hub import hf_hub_url
 
-        have = _have(file)
+        have = _bytes_on_disk(file)
         with file.path.open("ab") as output:
             output.truncate(have)
             if have == file.size:
                 return
-            wanted = {"Range": f"bytes={have}-"} if have else {}
-            async with client.stream("GET", hf_hub_url(self.id, file.name), headers=wanted) as response:
-                if response.raise_for_status().status_code != httpx.codes.PARTIAL_CONTENT:
+            headers = {}
+            if have:
+                headers["Range"] = f"bytes={have}-"
+            async with client.stream("GET", hf_hub_url(self.id, file.name), headers=headers) as response:
+                response.raise_for_status()
+                if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                    # The server sends the file from its start.
                     output.truncate(0)
                     advance(-have)
                 async for data in response.aiter_bytes():
                     advance(output.write(data))
-        if _have(file) != file.size:
+        if _bytes_on_disk(file) != file.size:
             raise TreadleError(f"{file.name} of {self.id} arrived with the wrong length. {_RESUME}")
 
     def _file(self, entry: dict[str, Any]) -> ModelFile:
@@ -129,11 +135,24 @@ class Repository:
         return TreadleError(f"Hugging Face answered {status} for {self.id}. Try again later.")
 
 
-def missing(files: list[ModelFile]) -> int:
+def bytes_missing(files: list[ModelFile]) -> int:
     """Bytes still to be downloaded."""
-    return sum(file.size - _have(file) for file in files)
+    return sum(file.size - _bytes_on_disk(file) for file in files)
 
 
-def _have(file: ModelFile) -> int:
-    size = file.path.stat().st_size if file.path.exists() else 0
-    return size if size <= file.size else 0
+def _bytes_on_disk(file: ModelFile) -> int:
+    """How much of `file` an earlier download left. Something longer than the file is of no use."""
+    if not file.path.exists():
+        return 0
+    size = file.path.stat().st_size
+    if size > file.size:
+        return 0
+    return size
+
+
+def _longest_silence() -> int:
+    """The seconds to wait for data. Hugging Face's own variable can only lengthen them."""
+    seconds = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")
+    if seconds.isdigit():
+        return max(_SILENCE_SECONDS, int(seconds))
+    return _SILENCE_SECONDS

@@ -13,25 +13,28 @@ from treadle.errors import TreadleError, Unreachable
 
 _BLOCK = 4 << 20
 _LARGE = 8 * GB
-"""Safetensors above this are stored in four bits a weight. Smaller models lose too much by that, and get eight."""
 
 
 def room_needed(files: list[ModelFile]) -> int:
-    """At its peak a conversion holds the upload and two copies of the converted weights."""
+    """The bytes of disk that importing takes."""
     size = sum(file.size for file in files)
-    return size * 16 // 5 if is_safetensors(files) else size
+    if is_safetensors(files):
+        # At its peak a conversion holds the upload and two copies of the converted weights.
+        return size * 16 // 5
+    return size
 
 
 async def import_files(
     client: OllamaClient, name: str, files: list[ModelFile], meter: ProgressMeter, convert: bool = True
 ) -> None:
-    checking, sending = _Reader(files, meter, "Checking the files"), _Reader(files, meter, "Copying into Ollama")
+    checking = _Reader(files, meter, "Checking the files")
+    sending = _Reader(files, meter, "Copying into Ollama")
     digests = {file.name: await _digest(file, checking) for file in files}
     for file in files:
         await client.upload(digests[file.name], sending.blocks(file))
     body: dict[str, object] = {"model": name, "files": digests}
     if convert and is_safetensors(files):
-        body["quantize"] = "q4_K_M" if sending.total > _LARGE else "q8_0"
+        body["quantize"] = _quantization(sending.total)
     meter("Converting the model")
     try:
         await _create(client, body, meter)
@@ -42,6 +45,13 @@ async def import_files(
             f"Ollama cannot import this model: {str(error).rstrip('.')}. "
             "Try a complete GGUF build of it, or a newer Ollama."
         ) from None
+
+
+def _quantization(size: int) -> str:
+    """Large safetensors are stored in four bits a weight. Smaller models lose too much by that, and get eight."""
+    if size > _LARGE:
+        return "q4_K_M"
+    return "q8_0"
 
 
 async def _create(client: OllamaClient, body: dict[str, object], meter: ProgressMeter) -> None:

@@ -1,7 +1,11 @@
-"""Getting, unloading and deleting the models of an Ollama server."""
+"""Getting, unloading and deleting the models of an Ollama server.
+
+A `source` is what the user names a model by. There are three kinds: a name in Ollama's registry, which the server
+pulls itself; `hf:OWNER/NAME`, which treadle downloads from Hugging Face and then imports; and the path of a file or
+folder, which is imported as it is. An import gets a name made from its source, and `state.json` remembers which.
+"""
 
 import asyncio
-import itertools
 import logging
 import os
 import re
@@ -12,11 +16,10 @@ from typing import Any
 
 from treadle.backends.base import Backend
 from treadle.backends.choice import last_model, remember_model
-from treadle.backends.choice import usable as usable
 from treadle.backends.ollama import OllamaBackend
 from treadle.config import Config, expand_home
 from treadle.config.hosts import is_local
-from treadle.engine.hub import Repository, missing
+from treadle.engine.hub import Repository, bytes_missing
 from treadle.engine.importing import import_files, is_safetensors, room_needed
 from treadle.engine.machine import Memory, memory, require_disk
 from treadle.engine.progress import ProgressMeter, Report
@@ -39,26 +42,35 @@ class RegistryUnreachable(TreadleError):
 
 
 def tidy_source(text: str) -> str:
-    """A model as people paste it: quoted, as the command on Ollama's site, or as a Hugging Face address."""
+    """The source in what people paste: a quoted name, the command on Ollama's site, or a Hugging Face address."""
     source = re.sub(r"^ollama\s+(?:run|pull)\s+", "", text.strip()).strip("\"'")
     source = re.sub(r"^https://ollama\.com/(?:library/)?", "", source)
     return re.sub(r"(?i)^(?:hf:\s*|https://huggingface\.co/)(.*?)/?$", r"hf:\1", source)
 
 
 def local_path(source: str) -> Path | None:
-    """A bare word is a model's name even beside a folder of that name, unless the folder holds weights."""
+    """The file or folder that `source` names, if it is a path.
+
+    A bare word is a model's name even beside a folder of that name, unless the folder holds weights.
+    """
     if source.startswith("hf:"):
         return None
     path = expand_home(source)
     if source.startswith(("/", ".", "~")) or source.lower().endswith((".gguf", ".safetensors")):
         return path.absolute()
-    holds_weights = os.access(path, os.R_OK) and any(any(path.glob(kind)) for kind in ("*.safetensors", "*.gguf"))
-    return path.absolute() if holds_weights else None
+    if not os.access(path, os.R_OK):
+        return None
+    holds_weights = any(path.glob("*.safetensors")) or any(path.glob("*.gguf"))
+    if holds_weights:
+        return path.absolute()
+    return None
 
 
 def library_of(config: Config, backend: Backend) -> "Library | None":
     """None for a server that brings its own models."""
-    return Library(config, backend) if isinstance(backend, OllamaBackend) else None
+    if isinstance(backend, OllamaBackend):
+        return Library(config, backend)
+    return None
 
 
 class Library:
@@ -69,7 +81,9 @@ class Library:
     @property
     def machine(self) -> Memory | None:
         """The server's memory, which is known only when it is on this machine."""
-        return within_reach(self.config, memory()) if is_local(self.backend.url) else None
+        if not is_local(self.backend.url):
+            return None
+        return within_reach(self.config, memory())
 
     async def suggestions(self) -> list[Suggestion]:
         return suggestions(self.machine, await self._converts())
@@ -82,8 +96,12 @@ class Library:
         if local_path(source):
             return None
         name = self._imports().get(source.lower(), _listed_name(source)).lower()
-        listed = (known for known in await self._names() if known.lower() in (name, f"{name}:latest"))
-        return next(listed, source if self.backend.unlisted(source) else None)
+        for known in await self._names():
+            if known.lower() in (name, f"{name}:latest"):
+                return known
+        if self.backend.unlisted(source):
+            return source
+        return None
 
     async def get(self, source: str, report: Report | None = None) -> str:
         """Pull or import a `tidy_source`, and give the model's name. Cancelling keeps what has been downloaded."""
@@ -92,13 +110,7 @@ class Library:
         if source.startswith("hf:"):
             return await self._import_from_hub(source, meter)
         if path := local_path(source):
-            files = local_files(path)
-            converting = await self._will_convert(files, path.name)
-            require_disk(f"Importing {path.name}", *self._store(room_needed(files)))
-            path = files[0].path.resolve() if len(files) == 1 else files[0].path.parent.resolve()
-            name = await self._name_for(str(path), path.name)
-            await import_files(self.backend.client, name, files, meter, converting)
-            return name
+            return await self._import_from_disk(path, meter)
         await self._pull(source, meter)
         return await self.installed(source) or _listed_name(source)
 
@@ -122,15 +134,29 @@ class Library:
         return not is_at_least(await ollama_version(self.backend), STOPS_CONVERTING)
 
     async def _will_convert(self, files: list[ModelFile], title: str) -> bool:
-        """Refuses safetensors that the server would store and then be unable to run."""
+        """Whether the server will convert `files`. Safetensors that it could neither convert nor run are refused."""
         if not is_safetensors(files):
             return False
-        if (converts := await self._converts()) or (self.machine and self.machine.unified):
-            return converts
+        if await self._converts():
+            return True
+        if self.machine and self.machine.unified:
+            return False
         raise TreadleError(
             f"{title} holds safetensors, which this Ollama no longer converts and runs only on Apple silicon. "
             f"Choose a GGUF build of the model, such as {starter(converts=False).name}."
         )
+
+    async def _import_from_disk(self, path: Path, meter: ProgressMeter) -> str:
+        files = local_files(path)
+        converting = await self._will_convert(files, path.name)
+        require_disk(f"Importing {path.name}", *self._disk_needs(room_needed(files)))
+        origin = files[0].path
+        if len(files) > 1:
+            origin = origin.parent
+        origin = origin.resolve()
+        name = await self._name_for(str(origin), origin.name)
+        await import_files(self.backend.client, name, files, meter, converting)
+        return name
 
     async def _import_from_hub(self, source: str, meter: ProgressMeter) -> str:
         repository = Repository(source, engine_folder(self.config) / "downloads")
@@ -138,29 +164,35 @@ class Library:
         meter(f"Looking for {repository.id}")
         files = await repository.files()
         converting = await self._will_convert(files, repository.id)
-        require_disk(f"Getting {repository.id}", (repository.folder, missing(files)), *self._store(room_needed(files)))
-        with repository.claimed():
+        download = (repository.folder, bytes_missing(files))
+        require_disk(f"Getting {repository.id}", download, *self._disk_needs(room_needed(files)))
+        with repository.lock_folder():
             await repository.download(files, meter)
             await import_files(self.backend.client, name, files, meter, converting)
         return name
 
     async def _pull(self, source: str, meter: ProgressMeter) -> None:
         if self.config.state.get(UNFINISHED_PULL) != source:
-            require_disk(f"Getting {source}", *self._store(download_size(source)))
+            require_disk(f"Getting {source}", *self._disk_needs(download_size(source)))
         meter(f"Looking for {source}")
-        layers: dict[str, tuple[int, int]] = {}
+        done: dict[str, int] = {}
+        totals: dict[str, int] = {}
         body = {"model": source, "insecure": source.startswith("http://")}
         async with aclosing(self.backend.client.stream("/api/pull", body)) as parts:
             while (part := await _next_part(parts, source)).get("status") != "success":
-                if "digest" not in part:
-                    meter("Checking the files" if layers else f"Looking for {source}")
-                    continue
-                done, total = part.get("completed", 0), part.get("total", 0)
-                if part["digest"] not in layers:
-                    require_disk(f"Getting {source}", *self._store(total - done))
-                    self.config.state.set(UNFINISHED_PULL, source)
-                layers[part["digest"]] = (done, total)
-                meter(f"Downloading {source}", *map(sum, zip(*layers.values(), strict=True)))
+                if "digest" in part:
+                    layer = part["digest"]
+                    is_new = layer not in totals
+                    done[layer] = part.get("completed", 0)
+                    totals[layer] = part.get("total", 0)
+                    if is_new:
+                        require_disk(f"Getting {source}", *self._disk_needs(totals[layer] - done[layer]))
+                        self.config.state.set(UNFINISHED_PULL, source)
+                    meter(f"Downloading {source}", sum(done.values()), sum(totals.values()))
+                elif totals:
+                    meter("Checking the files")
+                else:
+                    meter(f"Looking for {source}")
         self.config.state.set(UNFINISHED_PULL, None)
 
     async def _name_for(self, source: str, title: str) -> str:
@@ -168,10 +200,13 @@ class Library:
         imports = self._imports()
         if source in imports:
             return imports[source]
-        stem = re.sub(r"[^a-z0-9_.]+", "-", title.lower().removesuffix(".gguf")).strip("-._")[:70] or "model"
+        stem = _name_from(title)
         taken = {name.lower() for name in (*await self._names(), *imports.values())}
-        numbered = (f"{stem}-{number}:latest" for number in itertools.count(2))
-        name = next(name for name in itertools.chain([f"{stem}:latest"], numbered) if name not in taken)
+        name = f"{stem}:latest"
+        number = 1
+        while name in taken:
+            number += 1
+            name = f"{stem}-{number}:latest"
         self.config.state.set("imports", {**imports, source: name})
         return name
 
@@ -181,11 +216,22 @@ class Library:
     def _imports(self) -> dict[str, str]:
         return dict(self.config.state.get("imports") or {})
 
-    def _store(self, size: int) -> list[tuple[Path, int]]:
-        return [(models_folder(self.config), size)] if is_local(self.backend.url) else []
+    def _disk_needs(self, size: int) -> list[tuple[Path, int]]:
+        """What the server needs of this machine's disk to store `size` bytes, in the form `require_disk` takes."""
+        if not is_local(self.backend.url):
+            return []
+        return [(models_folder(self.config), size)]
+
+
+def _name_from(title: str) -> str:
+    """A name that Ollama takes, made from a file's or a repository's: `My Model.gguf` gives `my-model`."""
+    name = title.lower().removesuffix(".gguf")
+    name = re.sub(r"[^a-z0-9_.]+", "-", name)
+    return name.strip("-._")[:70] or "model"
 
 
 def _listed_name(source: str) -> str:
+    """The name under which Ollama lists a model that it pulled from `source`."""
     return source.rpartition("://")[2].removeprefix("registry.ollama.ai/").removeprefix("library/")
 
 

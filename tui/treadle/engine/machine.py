@@ -30,10 +30,23 @@ class Memory:
     @property
     def usable(self) -> int:
         """What a model may take, leaving room for an editor, a browser and a build."""
-        return self.gpu if self.unified else self.gpu + self.main * 3 // 4
+        if self.unified:
+            return self.gpu
+        return self.gpu + self.main * 3 // 4
 
     def __str__(self) -> str:
-        return f"{amount(self.main)} of memory" + ("" if self.unified or not self.gpu else f", {amount(self.gpu)} GPU")
+        text = f"{amount(self.main)} of memory"
+        if self.gpu and not self.unified:
+            text += f", {amount(self.gpu)} GPU"
+        return text
+
+
+@dataclass(frozen=True, slots=True)
+class _Card:
+    """A graphics card."""
+
+    size: int
+    id: str
 
 
 @functools.cache
@@ -53,67 +66,92 @@ def _nvidia_memory() -> int:
     query = ["nvidia-smi", "--query-gpu=memory.total,compute_cap,uuid", "--format=csv,noheader,nounits"]
     try:
         answer = subprocess.run(query, capture_output=True, text=True, timeout=5, check=True).stdout
-        rows = [[*map(str.strip, line.split(",")), "", ""] for line in answer.splitlines()]
-        cards = [
-            (int(size) << 20 if float(capability or "inf") >= _OLDEST_NVIDIA else 0, uuid)
-            for size, capability, uuid, *_ in rows
-        ]
+        cards = [_nvidia_card(row) for row in answer.splitlines()]
     except (OSError, ValueError, subprocess.SubprocessError):
         return 0
     return _visible_memory(cards, "CUDA_VISIBLE_DEVICES")
 
 
+def _nvidia_card(row: str) -> _Card:
+    """A card that is too old for Ollama keeps its place in the list, with no memory."""
+    cells = [cell.strip() for cell in row.split(",")]
+    # Older drivers leave out the last cells.
+    megabytes, capability, uuid = [*cells, "", ""][:3]
+    if capability and float(capability) < _OLDEST_NVIDIA:
+        return _Card(0, uuid)
+    return _Card(int(megabytes) << 20, uuid)
+
+
 def _amd_memory() -> int:
     try:
         files = sorted(Path("/sys/class/drm").glob("card?/device/mem_info_vram_total"))
-        cards = [(int(file.read_text()), _amd_id(file.with_name("unique_id"))) for file in files]
+        cards = [_Card(int(file.read_text()), _amd_id(file.with_name("unique_id"))) for file in files]
     except (OSError, ValueError):
         return 0
     return min(_visible_memory(cards, "ROCR_VISIBLE_DEVICES"), _visible_memory(cards, "HIP_VISIBLE_DEVICES"))
 
 
 def _amd_id(file: Path) -> str:
-    return f"GPU-{file.read_text().strip()}" if file.exists() else ""
+    if not file.exists():
+        return ""
+    return f"GPU-{file.read_text().strip()}"
 
 
-def _visible_memory(cards: list[tuple[int, str]], variable: str) -> int:
-    """The sum for the cards that `variable` lists by number or by id. Its list ends at an entry that names none."""
+def _visible_memory(cards: list[_Card], variable: str) -> int:
+    """The memory of the cards that `variable` lists by number or by id. Its list ends at an entry that names none."""
     if variable not in os.environ:
-        return sum(size for size, _ in cards)
+        return sum(card.size for card in cards)
     visible: set[int] = set()
-    for entry in map(str.strip, os.environ[variable].split(",")):
-        named = {at for at, (_, uuid) in enumerate(cards) if entry == str(at) or (entry and uuid.startswith(entry))}
-        if not named:
+    for entry in os.environ[variable].split(","):
+        numbers = _cards_named(entry.strip(), cards)
+        if not numbers:
             break
-        visible |= named
-    return sum(cards[at][0] for at in visible)
+        visible |= numbers
+    return sum(cards[number].size for number in visible)
+
+
+def _cards_named(entry: str, cards: list[_Card]) -> set[int]:
+    """The numbers of the cards that `entry` names. It is a card's number, or the start of its id."""
+    if not entry:
+        return set()
+    return {number for number, card in enumerate(cards) if entry == str(number) or card.id.startswith(entry)}
 
 
 def free_disk(folder: Path) -> int:
-    """On the disk where `folder` is, or will be."""
-    return shutil.disk_usage(_nearest(folder)).free
+    """The free bytes on the disk where `folder` is, or will be."""
+    return shutil.disk_usage(_nearest_existing(folder)).free
 
 
 def require_disk(purpose: str, *needs: tuple[Path, int]) -> None:
     """Refuse unless each folder has room for its bytes. Folders on one disk share that room."""
     disks: dict[int, tuple[Path, int]] = {}
     for folder, size in needs:
-        disk = _nearest(folder).stat().st_dev
-        disks[disk] = (folder, size + disks.get(disk, (folder, 0))[1])
+        disk = _nearest_existing(folder).stat().st_dev
+        _, earlier = disks.get(disk, (folder, 0))
+        disks[disk] = (folder, earlier + size)
     for folder, size in disks.values():
-        if size > 0 and (free := free_disk(folder)) < size + _SPARE_DISK:
+        if size <= 0:
+            continue
+        free = free_disk(folder)
+        if free < size + _SPARE_DISK:
             raise TreadleError(
                 f"{purpose} needs {amount(size + _SPARE_DISK)} of disk at {folder}, and {amount(free)} is free. "
                 "Free some space, or choose a smaller model."
             )
 
 
-def _nearest(folder: Path) -> Path:
-    return next(path for path in (folder.absolute(), *folder.absolute().parents) if os.access(path, os.F_OK))
+def _nearest_existing(folder: Path) -> Path:
+    folder = folder.absolute()
+    return next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
 
 
 def amount(size: float) -> str:
     """Bytes in the decimal units that Ollama and Hugging Face show."""
+    # The first two limits are where rounding reaches 10 GB and 1,000 MB.
+    if size >= 9.95 * GB:
+        return f"{size / GB:.0f} GB"
     if size >= 0.9995 * GB:
-        return f"{size / GB:.0f} GB" if size >= 9.95 * GB else f"{size / GB:.1f} GB"
-    return f"{size / 10**6:.0f} MB" if size >= 10**6 else f"{size / 1000:.0f} kB"
+        return f"{size / GB:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.0f} MB"
+    return f"{size / 1000:.0f} kB"

@@ -26,8 +26,14 @@ class Progress:
         parts = [f"{amount(self.done)} of {amount(self.total)}"]
         if self.speed > 0 and self.done < self.total:
             left = (self.total - self.done) / self.speed
-            parts += [f"{amount(self.speed)}/s", f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left"]
+            parts += [f"{amount(self.speed)}/s", f"{_duration(left)} left"]
         return ", ".join(parts)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min"
 
 
 Report = Callable[[Progress], None]
@@ -41,21 +47,24 @@ class ProgressMeter:
         self._clock = clock
         self._last = Progress("")
         self._samples: deque[tuple[float, int]] = deque()
+        """The time and the bytes done at each recent report of this step."""
 
     def __call__(self, step: str, done: int = 0, total: int = 0) -> None:
         now = self._clock()
         if step != self._last.step:
             self._samples.clear()
-        elif now - self._samples[-1][0] < _REPORT_SECONDS and not self._last.done < done == total:
-            return
+        else:
+            last_time, _ = self._samples[-1]
+            has_just_finished = done == total and self._last.done < done
+            if now - last_time < _REPORT_SECONDS and not has_just_finished:
+                return
         self._samples.append((now, done))
         while len(self._samples) > 2 and now - self._samples[0][0] > _SPEED_SECONDS:
             self._samples.popleft()
         then, before = self._samples[0]
-        self._last = Progress(step, done, total, (done - before) / (now - then) if now > then else 0)
+        speed = 0.0
+        if now > then:
+            speed = (done - before) / (now - then)
+        self._last = Progress(step, done, total, speed)
         if self._report:
             self._report(self._last)
-
-
-Meter = ProgressMeter
-"""The name that it was released under."""

@@ -32,7 +32,9 @@ async def sandbox_finding(config: Config) -> tuple[Literal["ok", "note", "fail"]
             if breaches := await _breaches(sandbox, confiner.program):
                 return "fail", f"{confiner.program} runs, but {breaches}. Do not use --approve sandboxed here."
         except TreadleError as error:
-            return "fail" if config.approve == "sandboxed" else "note", str(error)
+            if config.approve == "sandboxed":
+                return "fail", str(error)
+            return "note", str(error)
         finally:
             await sandbox.close()
     if confiner.no_overlays:
@@ -41,7 +43,7 @@ async def sandbox_finding(config: Config) -> tuple[Literal["ok", "note", "fail"]
 
 
 async def _breaches(sandbox: Sandbox, program: str) -> str:
-    """Tries the limits on files and a port that are made for the purpose."""
+    """The limits that the sandbox fails to keep, in words. It tries files and a port made for the purpose."""
     outside = sandbox.root.parent / "outside"
     with socket.create_server(("127.0.0.1", 0)) as server:
         attempts = [
@@ -52,13 +54,15 @@ async def _breaches(sandbox: Sandbox, program: str) -> str:
         if program != SANDBOX_EXEC and not sandbox.config.sandbox_network:
             attempts.append(f"(: <>/dev/tcp/127.0.0.1/{server.getsockname()[1]}) && echo 'the network is open'")
         said = Excerpt(600)
-        await run_bash(
-            f"exec 2>/dev/null; {'; '.join(attempts)}", sandbox.root, PROBE_SECONDS, said.add, sandbox.confine()
-        )
+        script = "; ".join(["exec 2>/dev/null", *attempts])
+        await run_bash(script, sandbox.root, PROBE_SECONDS, said.add, sandbox.confine())
     found = said.text().splitlines()
-    found += ["the workspace cannot be written"] * (not (sandbox.root / "made").exists())
-    found += [".git can be written"] * (sandbox.root / ".git" / "made").exists()
-    found += ["files outside the workspace can be written"] * outside.exists()
+    if not (sandbox.root / "made").exists():
+        found.append("the workspace cannot be written")
+    if (sandbox.root / ".git" / "made").exists():
+        found.append(".git can be written")
+    if outside.exists():
+        found.append("files outside the workspace can be written")
     return " and ".join(found)
 
 

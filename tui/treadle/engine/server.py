@@ -1,4 +1,9 @@
-"""Finding the model server, or starting one."""
+"""Finding the model server, or starting one.
+
+A host that the user named is used as it is. Otherwise treadle uses the Ollama that answers at the default address.
+If none does, it starts the `ollama` on the PATH, or else its own private copy, and shares that server with its other
+processes (see `shared.py`). TREADLE_OLLAMA=private goes straight to the private copy.
+"""
 
 import asyncio
 import functools
@@ -9,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treadle.config import Config
+from treadle.config.hosts import shown
 from treadle.engine.machine import Memory
 from treadle.errors import TreadleError
 
@@ -17,8 +23,9 @@ if TYPE_CHECKING:
 
 UNFINISHED_PULL = "unfinished_pull"
 """The key, in the state, of the model whose download may be resumed."""
-DRAFT_VARIABLE, DRAFT_TYPE = "LLAMA_ARG_SPEC_TYPE", "ngram-simple"
-"""Has llama-server guess the next tokens from the prompt, which an edit mostly copies."""
+DRAFT_VARIABLE = "LLAMA_ARG_SPEC_TYPE"
+DRAFT_TYPE = "ngram-simple"
+"""This value makes llama-server guess the next tokens from the prompt, which an edit mostly copies."""
 _SERVICE_HOME = Path("/usr/share/ollama")
 
 
@@ -49,20 +56,34 @@ def private_prefix(config: Config) -> Path:
 
 
 def find_program(config: Config) -> Program | None:
-    if not _private_only() and (found := shutil.which("ollama")):
+    found = shutil.which("ollama")
+    if found and not _private_only():
         return Program(Path(found).absolute(), private=False)
     path = private_prefix(config) / "bin" / "ollama"
-    return Program(path, private=True) if path.is_file() else None
+    if path.is_file():
+        return Program(path, private=True)
+    return None
 
 
 def started_program(config: Config) -> Program | None:
-    """What runs the server in use, if treadle started it."""
-    return find_program(config) if _shared(engine_folder(config)).joined else None
+    """The program that runs the server in use, if treadle started it."""
+    if not _shared(engine_folder(config)).joined:
+        return None
+    return find_program(config)
+
+
+def describe_server(config: Config, url: str) -> str:
+    """The server in use, in words for the user: its program if treadle started it, or else its address."""
+    program = started_program(config)
+    if program:
+        return f"{program.path}, started when needed"
+    return shown(url)
 
 
 def models_folder(config: Config) -> Path:
     """Where a server on this machine keeps its models: certain if treadle started it, otherwise Ollama's default."""
-    if (program := started_program(config)) and program.private:
+    program = started_program(config)
+    if program and program.private:
         return engine_folder(config) / "models"
     if not program and _SERVICE_HOME.exists():
         return _SERVICE_HOME
@@ -72,8 +93,12 @@ def models_folder(config: Config) -> Path:
 def within_reach(config: Config, machine: Memory) -> Memory:
     """The part of this machine's memory that the server can use: a private copy may be built for the CPU alone."""
     program = started_program(config)
-    cpu_build = program and program.private and any(private_prefix(config).glob("conda-meta/ollama-*-cpu*.json"))
-    return replace(machine, gpu=0) if cpu_build and not machine.unified else machine
+    if not program or not program.private or machine.unified:
+        return machine
+    is_cpu_build = any(private_prefix(config).glob("conda-meta/ollama-*-cpu*.json"))
+    if is_cpu_build:
+        return replace(machine, gpu=0)
+    return machine
 
 
 def release_server(config: Config) -> None:

@@ -42,6 +42,7 @@ class SharedServer:
         self.folder = folder
         self.log_file = folder / "server.log"
         self._lease: BinaryIO | None = None
+        """The `users` file, held open with a shared lock for as long as this process uses the server."""
         self._keeper: subprocess.Popen[bytes] | None = None
 
     @property
@@ -68,7 +69,8 @@ class SharedServer:
             fcntl.flock(gate, fcntl.LOCK_EX)
             fcntl.flock(lease, fcntl.LOCK_UN)
             # Other users block only the exclusive lock; a keeper that is already stopping blocks both.
-            if _try_lock(lease, fcntl.LOCK_EX) or not _try_lock(lease, fcntl.LOCK_SH):
+            was_last_user = _try_lock(lease, fcntl.LOCK_EX) or not _try_lock(lease, fcntl.LOCK_SH)
+            if was_last_user:
                 lease.close()
                 fcntl.flock(running, fcntl.LOCK_SH)
                 if self._keeper:
@@ -88,8 +90,11 @@ class SharedServer:
                 fcntl.flock(self._lease, fcntl.LOCK_SH)
                 atexit.register(self.leave)
             recorded = running.read()
-            port = int(recorded) if recorded.isdigit() else 0
-            if started := _try_lock(running, fcntl.LOCK_EX):
+            port = 0
+            if recorded.isdigit():
+                port = int(recorded)
+            started = _try_lock(running, fcntl.LOCK_EX)
+            if started:
                 port = _free_port(port)
                 running.truncate(0)
                 running.write(b"%d" % port)
@@ -124,11 +129,14 @@ class SharedServer:
             return not _try_lock(running, fcntl.LOCK_SH)
 
     def _give_up(self, program: Path) -> TreadleError:
-        cause = f"did not answer within {START_SECONDS} s" if self._is_running() else "stopped at once"
-        last = self.log_file.read_text(errors="replace").strip().rpartition("\n")[2][:300]
+        cause = "stopped at once"
+        if self._is_running():
+            cause = f"did not answer within {START_SECONDS} s"
+        printed = self.log_file.read_text(errors="replace").strip()
+        last_line = printed.rpartition("\n")[2][:300]
         self.leave()
         return TreadleError(
-            f"`{program} serve` {cause}: {last or 'it printed nothing'}. See {self.log_file}, "
+            f"`{program} serve` {cause}: {last_line or 'it printed nothing'}. See {self.log_file}, "
             "or start a server yourself and name it with --host."
         )
 

@@ -15,7 +15,9 @@ SHOWN = 3
 class Suggestion:
     name: str
     download: float
+    """In GB."""
     memory: float
+    """The GB that it needs to run."""
     about: str
 
     @property
@@ -24,32 +26,39 @@ class Suggestion:
 
 
 @functools.cache
-def _listed() -> dict[str, Any]:
+def _table() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
-def catalogue() -> list[Suggestion]:
-    """The most capable first, and the starter last."""
-    return [*(Suggestion(**entry) for entry in _listed()["model"]), starter()]
+def _registry_models() -> list[Suggestion]:
+    """The models from Ollama's registry, the most capable first."""
+    return [Suggestion(**entry) for entry in _table()["model"]]
 
 
 def starter(converts: bool = True) -> Suggestion:
-    """The one that does not come from Ollama's registry. `converts` says that the server can import safetensors."""
-    return Suggestion(**_listed()["starter" if converts else "gguf_starter"])
+    """A small model from Hugging Face, which needs no registry. `converts` says that the server imports safetensors."""
+    if converts:
+        return Suggestion(**_table()["starter"])
+    return Suggestion(**_table()["gguf_starter"])
 
 
 def suggestions(machine: Memory | None, converts: bool = True) -> list[Suggestion]:
-    """The best few that fit, led by the best that fits the GPU alone, then the starter.
+    """The best few models that fit, led by the best that fits the GPU alone, and then the starter.
 
     `machine` is None for a server elsewhere, whose memory is not known; it is taken to be modest.
     """
     machine = machine or Memory(main=16 * GB)
-    fitting = [model for model in catalogue()[:-1] if model.memory * GB <= machine.usable]
-    on_gpu = [model for model in fitting if model.memory * GB <= machine.gpu][:1]
-    return [*list(dict.fromkeys(on_gpu + fitting))[:SHOWN], starter(converts)]
+    fitting = [model for model in _registry_models() if model.memory * GB <= machine.usable]
+    on_gpu = [model for model in fitting if model.memory * GB <= machine.gpu]
+    if on_gpu:
+        fitting.remove(on_gpu[0])
+        fitting.insert(0, on_gpu[0])
+    return [*fitting[:SHOWN], starter(converts)]
 
 
 def download_size(name: str) -> int:
-    """In bytes; 0 for a model that is not listed."""
-    known = [*catalogue(), starter(converts=False)]
-    return next((int(model.download * GB) for model in known if model.name.lower() == name.lower()), 0)
+    """The size of a model's download in bytes, or 0 for a model that is not among the suggestions."""
+    for model in [*_registry_models(), starter(converts=True), starter(converts=False)]:
+        if model.name.lower() == name.lower():
+            return int(model.download * GB)
+    return 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from treadle.errors import TreadleError
 
-_PREFERRED = ("q4_k_m", "q8_0")
+_PREFERRED = ["q4_k_m", "q8_0"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,27 +15,44 @@ class ModelFile:
     path: Path
     size: int
     sha256: str = ""
-    """What the publisher says it should be, where known."""
+    """The hash that the publisher gives for it, if any."""
 
 
 def choose_files(names: Iterable[str], origin: str, variant: str = "") -> list[str]:
     """Those of a folder's files that Ollama needs. `variant` picks among several GGUF files."""
     names = sorted(names)
+    has_tensors = any(name.endswith(".safetensors") for name in names)
+    if has_tensors and not variant:
+        return _choose_tensors(names, origin)
+    return [_require_unsplit(_choose_gguf(names, origin, variant))]
+
+
+def _choose_tensors(names: list[str], origin: str) -> list[str]:
+    if "config.json" not in names:
+        raise TreadleError(f"{origin} has weights but no config.json. Use the model's whole folder.")
     tensors = [name for name in names if name.endswith(".safetensors")]
-    if tensors and not variant:
-        if "config.json" not in names:
-            raise TreadleError(f"{origin} has weights but no config.json. Use the model's whole folder.")
-        # Some publishers ship the same weights twice, once in a layout of their own.
-        tensors = [name for name in tensors if name.startswith("model")] or tensors
-        return tensors + [name for name in names if name.endswith(".json") or name == "tokenizer.model"]
+    # Some publishers ship the same weights twice, once in a layout of their own.
+    standard = [name for name in tensors if name.startswith("model")]
+    settings = [name for name in names if name.endswith(".json") or name == "tokenizer.model"]
+    if standard:
+        return standard + settings
+    return tensors + settings
+
+
+def _choose_gguf(names: list[str], origin: str, variant: str) -> str:
     ggufs = [name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower()]
     if not ggufs:
         raise TreadleError(f"{origin} has no GGUF or safetensors weights. Choose a model in one of those formats.")
-    wanted = (variant.lower(),) if variant else (*_PREFERRED, "")
-    chosen = next((name for part in wanted for name in ggufs if part in name.lower()), None)
-    if chosen is None:
+    wanted = _PREFERRED
+    if variant:
+        wanted = [variant.lower()]
+    for part in wanted:
+        for name in ggufs:
+            if part in name.lower():
+                return name
+    if variant:
         raise TreadleError(f"{origin} has no GGUF file for {variant!r}. It has: {', '.join(ggufs)}.")
-    return [_whole(chosen)]
+    return ggufs[0]
 
 
 def local_files(path: Path) -> list[ModelFile]:
@@ -43,9 +60,10 @@ def local_files(path: Path) -> list[ModelFile]:
         if path.suffix == ".safetensors" and path.is_file():
             path = path.parent
         if path.is_dir():
-            paths = [path / name for name in choose_files((each.name for each in path.iterdir()), str(path))]
+            names = [each.name for each in path.iterdir()]
+            paths = [path / name for name in choose_files(names, str(path))]
         else:
-            paths = [path.with_name(_whole(path.name))]
+            paths = [path.with_name(_require_unsplit(path.name))]
         if paths[0].suffix == ".safetensors":
             return [ModelFile(each.name, each, each.stat().st_size) for each in paths]
         return [_gguf(paths[0])]
@@ -62,7 +80,7 @@ def _gguf(path: Path) -> ModelFile:
     raise TreadleError(f"{path} is not a GGUF file. Name a .gguf file, or a folder of safetensors.")
 
 
-def _whole(name: str) -> str:
+def _require_unsplit(name: str) -> str:
     if "-of-000" in name:
         raise TreadleError(
             f"{name} is one piece of a split GGUF file, which Ollama cannot read. "

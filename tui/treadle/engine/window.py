@@ -1,4 +1,12 @@
-"""How many tokens of context each model is given."""
+"""How many tokens of context each model is given.
+
+The user's choice comes first: the `num_ctx` setting, then a window typed in the model picker, then the Modelfile's.
+Otherwise treadle takes the largest usual size whose cache fits in memory beside the model. No window is larger than
+the one that the model was trained for.
+
+Two things are remembered for each model in `state.json`: a window that the user typed, and whether the server ran the
+model on the CPU though the machine has a GPU. treadle's own choice is not stored, but worked out each time.
+"""
 
 import re
 from contextlib import suppress
@@ -13,9 +21,9 @@ from treadle.errors import TreadleError
 from treadle.messages import Model
 
 SMALLEST = 8192
-"""Below this an agent cannot hold a file and a few steps, so memory gives way instead."""
+"""The least that treadle chooses, even if memory is short. Below it an agent cannot hold a file and a few steps."""
 USUAL = 32768
-"""Also the most without a GPU, where reading a fuller window takes many minutes."""
+"""The choice when memory is not known, and the most without a GPU, where a fuller window takes minutes to read."""
 LARGEST = 65536
 _MOST_TYPED = 2**24
 _WORKING_MEMORY = GB
@@ -29,37 +37,35 @@ _MIXED = "windows"
 
 def window_for(config: Config, model: Model) -> int:
     """The window for a model that is about to be used. What that shows about the model is remembered."""
-    # A model that the server failed to describe shows nothing.
-    if config.backend_kind.sets_window and (model.trained_window or model.cloud):
+    was_described = bool(model.trained_window) or model.cloud
+    if config.backend_kind.sets_window and was_described:
         # The choice comes out the same next time, so a data folder that cannot be written need not stop the work.
         with suppress(TreadleError):
-            typed = _typed(config, model) or None
-            if _stored(config, _TYPED).get(_key(config, model), 0) != typed:
-                remember_window(config, model, typed)
-            if _stored(config, _ON_CPU).get(_key(config, model), False) != (on_cpu := _runs_on_cpu(config, model)):
-                _store(config, _ON_CPU, model, on_cpu)
+            _update_entries(config, model)
     return planned_window(config, model)
 
 
 def planned_window(config: Config, model: Model) -> int:
     """What `window_for` would give, with nothing written."""
-    if chosen := config.num_ctx or _typed(config, model) or model.own_window:
+    chosen = config.num_ctx or _typed(config, model) or model.own_window
+    if chosen:
         return _within_training(chosen, model)
     if not config.backend_kind.sets_window:
         # Such a server fixes its own window, and may have another at its next start.
         return model.loaded_window or model.trained_window or USUAL
-    if not (model.cache_bytes_per_token and is_local(config.url)):
+    if not model.cache_bytes_per_token or not is_local(config.url):
         return fitting_window(model, None)
     machine = within_reach(config, memory())
-    return fitting_window(model, replace(machine, gpu=0, unified=False) if _runs_on_cpu(config, model) else machine)
+    if _runs_on_cpu(config, model):
+        machine = replace(machine, gpu=0, unified=False)
+    return fitting_window(model, machine)
 
 
 def read_window(text: str, model: Model) -> int | None:
     """A window as people type it: 16384, 16,384 or 16k. Nothing at all leaves the choice to treadle."""
     if not text.strip():
         return None
-    match = re.fullmatch(r"(\d{1,9})(k?)", re.sub(r"[\s,_]", "", text.lower()))
-    window = int(match[1]) * (1024 if match[2] else 1) if match else 0
+    window = _token_count(text)
     most = model.trained_window or _MOST_TYPED
     if not MIN_WINDOW <= window <= most:
         raise TreadleError(f"The window is a number of tokens from {MIN_WINDOW:,} to {most:,}, such as 8192 or 8k.")
@@ -72,16 +78,22 @@ def remember_window(config: Config, model: Model, window: int | None) -> None:
 
 
 def known_models(config: Config) -> list[str]:
-    """Those that have been used."""
-    return sorted({key.partition(" at ")[0] for key in _stored(config, _TYPED) | _stored(config, _MIXED)})
+    """The names of the models that have been used."""
+    keys = _stored(config, _TYPED) | _stored(config, _MIXED)
+    return sorted({key.partition(" at ")[0] for key in keys})
 
 
 def fitting_window(model: Model, machine: Memory | None) -> int:
     """The largest usual size whose cache fits beside the model. `machine` is None for a server elsewhere."""
     if machine is None or not model.cache_bytes_per_token:
-        return _within_training(LARGEST if model.cloud else USUAL, model)
-    on_gpu = memory_needed(model, _within_training(SMALLEST, model)) <= machine.gpu
-    window, room = (LARGEST, machine.gpu) if on_gpu else (USUAL, machine.usable)
+        if model.cloud:
+            return _within_training(LARGEST, model)
+        return _within_training(USUAL, model)
+    fits_the_gpu = memory_needed(model, _within_training(SMALLEST, model)) <= machine.gpu
+    if fits_the_gpu:
+        window, room = LARGEST, machine.gpu
+    else:
+        window, room = USUAL, machine.usable
     while window > SMALLEST and memory_needed(model, window) > room:
         window //= 2
     return _within_training(window, model)
@@ -102,7 +114,8 @@ def model_warning(model: Model) -> str | None:
 
 
 def spill_warning(model: Model) -> str | None:
-    """A machine with no GPU has nothing to spill from, so a share of 0 is no cause for a warning."""
+    """A warning if only part of the loaded model fits on the GPU."""
+    # A machine with no GPU has nothing to spill from, so a share of 0 is no cause for a warning.
     if not model.loaded or not 0 < model.gpu_share < 0.995:
         return None
     return (
@@ -115,12 +128,44 @@ def _within_training(window: int, model: Model) -> int:
     return min(window, model.trained_window or window)
 
 
-def _typed(config: Config, model: Model) -> int:
-    key, typed = _key(config, model), _stored(config, _TYPED)
-    window = typed[key] if key in typed else _stored(config, _MIXED).get(key)
-    if not isinstance(window, int) or window < MIN_WINDOW:
+def _token_count(text: str) -> int:
+    """The number in `16,384` or `16k`. It is 0 for a text that is no such number."""
+    match = re.fullmatch(r"(\d{1,9})(k?)", re.sub(r"[\s,_]", "", text.lower()))
+    if not match:
         return 0
-    return window if key in typed or window != _earlier_guess(config, model) else 0
+    if match[2]:
+        return int(match[1]) * 1024
+    return int(match[1])
+
+
+def _update_entries(config: Config, model: Model) -> None:
+    """Bring the model's entries in the state up to date. Nothing is written if they already are."""
+    key = _key(config, model)
+    # Even a model with no typed window gets an entry, which is how `known_models` finds it.
+    typed = _typed(config, model) or None
+    if _stored(config, _TYPED).get(key, 0) != typed:
+        remember_window(config, model, typed)
+    on_cpu = _runs_on_cpu(config, model)
+    if _stored(config, _ON_CPU).get(key, False) != on_cpu:
+        _store(config, _ON_CPU, model, on_cpu)
+
+
+def _typed(config: Config, model: Model) -> int:
+    """The window that the user typed for this model, or 0."""
+    key = _key(config, model)
+    typed = _stored(config, _TYPED)
+    if key in typed:
+        return _valid_window(typed[key])
+    window = _valid_window(_stored(config, _MIXED).get(key))
+    if window and window == _earlier_guess(config, model):
+        return 0
+    return window
+
+
+def _valid_window(stored: object) -> int:
+    if isinstance(stored, int) and stored >= MIN_WINDOW:
+        return stored
+    return 0
 
 
 def _earlier_guess(config: Config, model: Model) -> int:
@@ -128,11 +173,13 @@ def _earlier_guess(config: Config, model: Model) -> int:
     if not config.backend_kind.sets_window:
         return 0
     as_then = replace(model, cache_bytes_per_token=model.uniform_bytes_per_token, cache_fixed_bytes=0)
-    return fitting_window(as_then, memory() if is_local(config.url) else None)
+    if is_local(config.url):
+        return fitting_window(as_then, memory())
+    return fitting_window(as_then, None)
 
 
 def _runs_on_cpu(config: Config, model: Model) -> bool:
-    """A server that has loaded the model knows better than treadle whether the GPU is of use."""
+    """Whether the server runs the model without the GPU. That shows only while it is loaded, so it is remembered."""
     if model.loaded and is_local(config.url) and memory().gpu:
         return not model.gpu_share
     return bool(_stored(config, _ON_CPU).get(_key(config, model)))
@@ -147,8 +194,12 @@ def _store(config: Config, table: str, model: Model, value: object) -> None:
 
 
 def _entries(stored: object) -> dict[str, object]:
-    return stored if isinstance(stored, dict) else {}
+    if isinstance(stored, dict):
+        return stored
+    return {}
 
 
 def _key(config: Config, model: Model) -> str:
-    return model.name if is_local(config.url) else f"{model.name} at {shown(config.url)}"
+    if is_local(config.url):
+        return model.name
+    return f"{model.name} at {shown(config.url)}"

@@ -15,28 +15,43 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def kinds(schema: Any) -> list[str]:
-    """The JSON types that a schema allows. Empty if it does not say."""
+    """The JSON types that a schema allows, such as `["string", "null"]`. Empty if it does not say."""
     if not isinstance(schema, dict):
         return []
-    declared = schema.get("type") or ("object" if "$ref" in schema or "properties" in schema else [])
-    options = schema.get("anyOf") or schema.get("oneOf") or ()
-    own = declared if isinstance(declared, list) else [declared]
-    return [kind for kind in (*own, *(kind for option in options for kind in kinds(option))) if kind in _TYPES]
+    declared = schema.get("type")
+    found = []
+    if isinstance(declared, list) and declared:
+        found += declared
+    elif declared:
+        found.append(declared)
+    elif "$ref" in schema or "properties" in schema:
+        found.append("object")
+    for option in schema.get("anyOf") or schema.get("oneOf") or ():
+        found += kinds(option)
+    return [kind for kind in found if kind in _TYPES]
 
 
 def coerce(value: Any, schema: Any) -> Any:
-    """A value that has no reading as a wanted type stays as it is, for the tool to refuse."""
+    """`value` as a type that `schema` allows: `"3"` becomes 3 for an integer.
+
+    A value that cannot be read as such a type stays as it is, for the tool to refuse.
+    """
     wanted = kinds(schema)
+    if not wanted:
+        return value
     # Between tags all is text, so where a schema allows text as well, a list or an object is the likelier reading.
     structured = [kind for kind in wanted if kind in ("array", "object")]
-    if structured and isinstance(value, str) and _fits(read := _parsed(value), structured):
-        value = read
-    elif wanted and not _fits(value, wanted):
+    if structured and isinstance(value, str):
+        parsed = _parsed(value)
+        if _fits(parsed, structured):
+            value = parsed
+    if not _fits(value, wanted):
         value = _converted(value, wanted, schema)
-    if wanted and isinstance(value, list):
+    if isinstance(value, list):
         return [coerce(item, schema.get("items")) for item in value]
-    if wanted and isinstance(value, dict):
-        return {key: coerce(item, (schema.get("properties") or {}).get(key)) for key, item in value.items()}
+    if isinstance(value, dict):
+        properties = schema.get("properties") or {}
+        return {key: coerce(item, properties.get(key)) for key, item in value.items()}
     return value
 
 
@@ -45,6 +60,7 @@ def _fits(value: Any, wanted: list[str]) -> bool:
 
 
 def _converted(value: Any, wanted: list[str], schema: dict[str, Any]) -> Any:
+    """`value`, which has none of the `wanted` types, as one of them if it can be."""
     read = _parsed(value) if isinstance(value, str) else value
     if isinstance(read, float) and read.is_integer() and "integer" in wanted:
         return int(read)
@@ -55,11 +71,14 @@ def _converted(value: Any, wanted: list[str], schema: dict[str, Any]) -> Any:
     if "array" in wanted and isinstance(read, dict):
         return [read]
     if "array" in wanted and isinstance(value, str) and kinds(schema.get("items")) != ["object"]:
-        return value if value.lstrip().startswith("[") else [line for line in value.splitlines() if line.strip()]
+        is_broken_json = value.lstrip().startswith("[")
+        if not is_broken_json:
+            return [line for line in value.splitlines() if line.strip()]
     return value
 
 
 def _parsed(text: str) -> Any:
+    """`text` read as JSON, with Python's `True`, `False` and `None` too. Other text stays as it is."""
     word = text.strip().lower()
     try:
         return json.loads({"true": word, "false": word, "none": "null"}.get(word, text), strict=False)

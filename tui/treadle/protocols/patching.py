@@ -30,27 +30,37 @@ def patch_in(tool: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
             return _in_command(command.strip(), rest)
         case "apply_patch", {"operation": {"type": str(kind), "path": str(path), **given}, **rest} if kind in _VERBS:
             body = str(given.pop("diff", None) or "")
-            return (
-                {str(key): value for key, value in given.items()}
-                | rest
-                | {"patch": f"*** {_VERBS[kind]} File: {path}\n{body}"}
-            )
+            others = {str(key): value for key, value in given.items()} | rest
+            return others | {"patch": f"*** {_VERBS[kind]} File: {path}\n{body}"}
         case "apply_patch", {"patch": [*_, str(patch)]}:
             return arguments | {"patch": patch}
-        case "write_to_file", {"path": str(path), "content": str(content), **rest} if _replaces(path, content):
+        case "write_to_file", {"path": str(path), "content": str(content), **rest} if _is_patch_of(path, content):
             return rest | {"path": path, "patch": content}
         case "replace_in_file", _ if "new_text" not in arguments:
-            key = next((key for key in ("diff", "content", "old_text") if isinstance(arguments.get(key), str)), "")
-            text = arguments[key] if key else ""
-            if key == "diff" and not passages(text, alone=True) and re.search(r"(?m)^[-+]", text):
-                text = f"@@\n{text}"
-            if is_patch(text) or (key == "diff" and passages(text, alone=True)):
-                return {name: value for name, value in arguments.items() if name != key} | {"patch": text}
+            return _in_edit(arguments)
     return None
 
 
-def _replaces(path: str, content: str) -> bool:
-    """A patch of some other file may well be what is to be saved."""
+def _in_edit(arguments: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments for `apply_patch`, if an edit without `new_text` has a patch for its one text."""
+    key = next((key for key in ("diff", "content", "old_text") if isinstance(arguments.get(key), str)), None)
+    if key is None:
+        return None
+    text = arguments[key]
+    others = {name: value for name, value in arguments.items() if name != key}
+    if key == "diff":
+        lacks_header = not passages(text, alone=True) and re.search(r"(?m)^[-+]", text)
+        if lacks_header:
+            text = f"@@\n{text}"
+        if passages(text, alone=True):
+            return others | {"patch": text}
+    if is_patch(text):
+        return others | {"patch": text}
+    return None
+
+
+def _is_patch_of(path: str, content: str) -> bool:
+    """Whether `content` is a patch of the file `path`. A patch of some other file may well be what is to be saved."""
     if path.lower().endswith(PATCH_SUFFIXES) or not is_patch(content):
         return False
     names = {posixpath.basename(name) for name in named_in(passages(content, alone=True))}
@@ -58,23 +68,37 @@ def _replaces(path: str, content: str) -> bool:
 
 
 def _in_command(command: str, others: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments for `apply_patch`, if this shell command only applies a patch. `others` are passed on."""
     if "patch" not in command and "git apply" not in command:
         return None
-    if cd := _CD.match(command):
+    cd = _CD.match(command)
+    if cd:
         others = others | {"cwd": posixpath.join(str(others.get("cwd") or ""), cd["folder"])}
         command = command[cd.end() :]
-    if head := next(filter(None, (pattern.match(command) for pattern in _HERE_DOCUMENTS)), None):
-        body = command[head.end() :]
-        body = re.sub(r"(?m)^\t+", "", body) if head["tabs"] else body
-        patch, *after = re.split(rf"(?m)^{head['word']}[ \t\r]*$", body, maxsplit=1)
-        if not (rest := "".join([head["rest"], *after]).strip()):
-            return others | {"patch": patch}
-        # No shell has this program, so the patch is taken out, and the model is told that the rest was ignored.
-        return others | {"patch": patch, "rest_of_command": rest} if head["program"].startswith("apply") else None
+    for pattern in _HERE_DOCUMENTS:
+        head = pattern.match(command)
+        if head:
+            return _in_here_document(head, command[head.end() :], others)
+    if not command.startswith(("apply", "bash", "sh")):
+        return None
     with suppress(ValueError):
-        match shlex.split(command) if command.startswith(("apply", "bash", "sh")) else []:
+        match shlex.split(command):
             case ["apply_patch" | "applypatch", patch]:
                 return others | {"patch": patch}
             case ["bash" | "sh", "-c" | "-lc", inner] if not inner.lstrip().startswith(("bash", "sh")):
                 return _in_command(inner.strip(), others)
+    return None
+
+
+def _in_here_document(head: re.Match[str], body: str, others: dict[str, Any]) -> dict[str, Any] | None:
+    """`head` is a line such as `git apply <<'EOF'`, and `body` is all that follows it."""
+    if head["tabs"]:
+        body = re.sub(r"(?m)^\t+", "", body)
+    patch, *after = re.split(rf"(?m)^{head['word']}[ \t\r]*$", body, maxsplit=1)
+    rest = "".join([head["rest"], *after]).strip()
+    if not rest:
+        return others | {"patch": patch}
+    if head["program"].startswith("apply"):
+        # No shell has this program, so the patch is taken out, and the model is told that the rest was ignored.
+        return others | {"patch": patch, "rest_of_command": rest}
     return None

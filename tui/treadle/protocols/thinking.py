@@ -1,7 +1,7 @@
 """The marks that models put around their thinking, which some servers leave in the text of the reply."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 
 from treadle.messages import Chunk, Text, Thinking
@@ -16,29 +16,55 @@ _UNDECIDED = re.compile(r"\s*([<\[][\w|:]{0,20}|<\|channel>\w{0,7})?")
 
 def thinking_end(tag: str | None) -> str:
     """The pattern that ends the thinking which `THINKING_START` began with this tag, or with none."""
-    return f"</{tag}>|{THINKING_END}" if tag else THINKING_END
+    if tag:
+        return f"</{tag}>|{THINKING_END}"
+    return THINKING_END
 
 
 async def thinking_apart(chunks: AsyncGenerator[Chunk]) -> AsyncGenerator[Chunk]:
     """The same reply, with any thinking at the start of its text as `Thinking`. No calls are looked for."""
-    held, closer, answering = "", "", False
+    splitter = _Splitter()
     async with aclosing(chunks):
         async for chunk in chunks:
-            if answering or not isinstance(chunk, Text):
-                if held and not isinstance(chunk, Thinking):
-                    yield Thinking(held) if closer else Text(held)
-                    held = ""
-                yield chunk
-                continue
-            held += chunk.text
-            if not closer and (start := re.match(rf"\s*(?:{THINKING_START})", held)):
-                held, closer = held[start.end() :], thinking_end(start["tag"])
-            if closer and (end := re.search(closer, held)):
-                yield Thinking(held[: end.start()])
-                held, closer = held[end.end() :], ""
-            elif closer:
-                yield Thinking(held[:-_LONGEST_MARK])
-                held = held[-_LONGEST_MARK:]
-            if not closer and not _UNDECIDED.fullmatch(held):
-                yield Text(held)
-                held, answering = "", True
+            for piece in splitter.feed(chunk):
+                yield piece
+
+
+class _Splitter:
+    """Tells thinking from the answer in a stream. A mark may be cut in two, so text that may be one is held back."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._closer = ""
+        """The pattern that ends the thinking. Empty outside thinking."""
+        self._answering = False
+
+    def feed(self, chunk: Chunk) -> Iterator[Chunk]:
+        if isinstance(chunk, Text) and not self._answering:
+            self._held += chunk.text
+            yield from self._split()
+            return
+        if self._held and not isinstance(chunk, Thinking):
+            yield Thinking(self._held) if self._closer else Text(self._held)
+            self._held = ""
+        yield chunk
+
+    def _split(self) -> Iterator[Chunk]:
+        if not self._closer:
+            start = re.match(rf"\s*(?:{THINKING_START})", self._held)
+            if start:
+                self._held = self._held[start.end() :]
+                self._closer = thinking_end(start["tag"])
+        if self._closer:
+            end = re.search(self._closer, self._held)
+            if not end:
+                yield Thinking(self._held[:-_LONGEST_MARK])
+                self._held = self._held[-_LONGEST_MARK:]
+                return
+            yield Thinking(self._held[: end.start()])
+            self._held = self._held[end.end() :]
+            self._closer = ""
+        if not _UNDECIDED.fullmatch(self._held):
+            yield Text(self._held)
+            self._held = ""
+            self._answering = True

@@ -38,8 +38,6 @@ _DEEPEST_SHAPE = 4
 
 class XmlProtocol:
     name = "xml"
-    drives_tools = True
-    """Kept for code that was written for the first release."""
 
     def instructions(self, tools: Sequence[ToolSpec]) -> str:
         return _INSTRUCTIONS.format(tools="\n\n".join(map(_usage, tools)))
@@ -58,17 +56,26 @@ class XmlProtocol:
 
 
 def _usage(tool: ToolSpec) -> str:
-    required = tool.parameters.get("required") or ()
+    """A tool's description, then a sample call in which each value describes its argument."""
     hints = {}
     for key, schema in (tool.parameters.get("properties") or {}).items():
-        shape = _shape(schema, tool.parameters.get("$defs") or {})
-        notes = [
-            "" if key in required else "optional",
-            "" if shape == "string" else f"JSON {shape}" if shape[0] in "[{" else shape,
-            schema.get("description", "") if isinstance(schema, dict) else "",
-        ]
-        hints[key] = ", ".join(filter(None, notes)) or _HINTS.get(key, f"the {key}")
+        hints[key] = _hint(tool, key, schema)
     return f"{tool.description}\n{_tags(ToolCall(tool.name, hints))}"
+
+
+def _hint(tool: ToolSpec, key: str, schema: Any) -> str:
+    """What stands for one argument in the sample call, such as "optional, integer"."""
+    notes = []
+    if key not in (tool.parameters.get("required") or ()):
+        notes.append("optional")
+    shape = _shape(schema, tool.parameters.get("$defs") or {})
+    if shape.startswith(("[", "{")):
+        notes.append(f"JSON {shape}")
+    elif shape != "string":
+        notes.append(shape)
+    if isinstance(schema, dict) and schema.get("description"):
+        notes.append(schema["description"])
+    return ", ".join(notes) or _HINTS.get(key, f"the {key}")
 
 
 def _shape(schema: Any, definitions: dict[str, Any], depth: int = 0) -> str:
@@ -77,32 +84,44 @@ def _shape(schema: Any, definitions: dict[str, Any], depth: int = 0) -> str:
         return "any"
     if "$ref" in schema:
         return _shape(definitions.get(schema["$ref"].rpartition("/")[2]), definitions, depth + 1)
-    if options := schema.get("anyOf") or schema.get("oneOf"):
+    options = schema.get("anyOf") or schema.get("oneOf")
+    if options:
         return " or ".join(_shape(option, definitions, depth + 1) for option in options)
     if schema.get("enum"):
         return " or ".join(map(str, schema["enum"]))
     if "array" in kinds(schema):
         return f"[{_shape(schema.get('items'), definitions, depth + 1)}]"
     if "object" in kinds(schema):
-        fields = [
-            f'"{key}"{"" if key in (schema.get("required") or ()) else "?"}: {_shape(field, definitions, depth + 1)}'
-            for key, field in (schema.get("properties") or {}).items()
-        ]
-        return f"{{{', '.join(fields) or '...'}}}"
+        required = schema.get("required") or ()
+        fields = []
+        for key, field in (schema.get("properties") or {}).items():
+            optional = "" if key in required else "?"
+            fields.append(f'"{key}"{optional}: {_shape(field, definitions, depth + 1)}')
+        inside = ", ".join(fields) or "..."
+        return "{" + inside + "}"
     return " or ".join(kinds(schema)) or "any"
 
 
 def _as_text(message: Message) -> Message:
-    text = message.raw or "\n\n".join(filter(None, [message.content, *map(_tags, message.calls)]))
-    return Message("assistant", text, thinking="" if message.thinking in message.raw else message.thinking)
+    """An assistant's message with its calls in its text: as the model wrote them, if that is known."""
+    text = message.raw
+    if not text:
+        parts = [message.content, *map(_tags, message.calls)]
+        text = "\n\n".join(part for part in parts if part)
+    if message.thinking in message.raw:
+        return Message("assistant", text)
+    return Message("assistant", text, thinking=message.thinking)
 
 
 def _tags(call: ToolCall) -> str:
     lines = [f"<{call.name}>"]
     for key, value in call.arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        text = text.removesuffix("\n") if key == "content" else text
-        lines.append(f"<{key}>\n{text}\n</{key}>" if key in _BLOCKS or "\n" in text else f"<{key}>{text}</{key}>")
+        if key == "content":
+            text = text.removesuffix("\n")
+        if key in _BLOCKS or "\n" in text:
+            text = f"\n{text}\n"
+        lines.append(f"<{key}>{text}</{key}>")
     return "\n".join([*lines, f"</{call.name}>"])
 
 

@@ -1,11 +1,14 @@
 """Arguments as raw text between tags, which several dialects spell in their own ways.
 
-A value may hold any tag, so a closing tag ends it only where the call goes on from there.
+Nothing in a value is escaped, so a file's text may hold any tag, even its own closing tag or a whole call. A closing
+tag therefore ends a value only where the call goes on from there, with another argument or with its own end. A tag
+that fails this test is noted, and if the reply ends with the value still open, the reader goes back to it. Models
+also forget closing tags, so the next argument's tag or the call's end can end a value too.
 """
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from treadle.events import Draft
 from treadle.messages import ToolCall
@@ -23,7 +26,7 @@ _WRAPPER = r"</?(?:\w{1,20}:)?(?:tool_calls?|function_calls)>"
 
 @dataclass(frozen=True, slots=True)
 class Markup:
-    """Expressions for one dialect's tags."""
+    """The regular expressions for one dialect's tags."""
 
     call: str
     call_end: str
@@ -55,10 +58,12 @@ class Elements:
                 break
             if self.values and not source.truncated and (yield from self._is_left_open(first)):
                 break
-            if group := (yield from source.peek(rf"({_GROUP}){GAP}<")):
+            group = yield from source.peek(rf"({_GROUP}){GAP}<")
+            if group:
                 source.advance(len(group[1]))
                 continue
-            written = (yield from source.expect(markup.argument, "an argument's tag or the call's closing tag"))["key"]
+            tag = yield from source.expect(markup.argument, "an argument's tag or the call's closing tag")
+            written = tag["key"]
             key = self._key(written)
             if key == "old_text" and all(each in self.values for each in _PAIR):
                 self._pairs.append({each: self.values.pop(each) for each in _PAIR})
@@ -78,73 +83,93 @@ class Elements:
             return unwrapped(self.values)
         common = {key: text for key, text in self.values.items() if key not in _PAIR}
         first, *rest = (unwrapped(common | pair) for pair in (*self._pairs, self.values))
-        return first | {"edits": [{key: edit[key] for key in edit if key not in common} for edit in rest]}
+        edits = []
+        for edit in rest:
+            edits.append({key: text for key, text in edit.items() if key not in common})
+        return first | {"edits": edits}
 
     def _key(self, written: str) -> str:
+        """Our name for the argument that the model calls `written`."""
         return self.toolbox.argument(self.tool, written) or written
 
     def _is_awaited(self, written: str, current: str) -> bool:
-        key, known = self._key(written), self.toolbox.argument(self.tool, written) or written in _FOREIGN
-        return bool(known) and key != self._key(current) and (key not in self.values or key == "old_text")
+        """Whether `written` names an argument that may still come after the `current` one."""
+        is_known = self.toolbox.argument(self.tool, written) or written in _FOREIGN
+        key = self._key(written)
+        if not is_known or key == self._key(current):
+            return False
+        # A call may list several edits, each beginning with its old text.
+        return key not in self.values or key == "old_text"
 
     def _value(self, written: str) -> Parse[str]:
+        """Read the value of the argument `written`, from after its opening tag."""
         source, markup = self.source, self.markup
         closer = markup.argument_end.replace("KEY", re.escape(written))
         tags = f"(?P<closer>{closer})|(?P<end>{markup.call_end})|{markup.call}|{markup.argument}"
         value = _Value(source, self._key(written), self.values.get("path", "").strip())
         while tag := (yield from source.until("<", tags, value.add)):
             # Asked apart, since a nested call's opening tag can read as an argument's until more has arrived.
-            nested = bool((yield from source.peek(markup.call)))
-            if nested or value.calls:
-                value.calls += nested - bool(tag["end"])
+            opens_call = bool((yield from source.peek(markup.call)))
+            if opens_call or value.open_calls:
+                value.count_quoted_call(opens=opens_call, closes=bool(tag["end"]))
             elif tag["closer"]:
-                if (yield from self._closes(tag[0], written, value)):
+                if (yield from self._closes_value(tag[0], written, value)):
                     source.advance(len(tag[0]))
                     return value.text
-                value.may_end(tag[0])
-                value.open = max(0, value.open - 1)
+                value.note_possible_end(tag[0])
+                value.open_tags = max(0, value.open_tags - 1)
             elif tag["end"]:
-                if (yield from self._ends(value)):
+                if (yield from self._ends_call(value)):
                     return self._unclosed(value.text)
-                value.may_end("")
+                value.note_possible_end("")
             elif self._begins_next(tag["key"], written, value):
                 return value.text
             elif tag["key"] == written or not markup.bare:
-                value.open += 1
+                value.open_tags += 1
             value.add(source.advance(1))
-        text, closed = value.first_end()
-        return text if closed else self._unclosed(text)
+        text = value.rewind_to_possible_end()
+        return text if value.was_closed else self._unclosed(text)
 
     def _begins_next(self, key: str, written: str, value: "_Value") -> bool:
         """Whether an argument's tag in a value shows that the value's closing tag is missing."""
         awaited = self._is_awaited(key, written)
         if self.markup.bare:
             return awaited and value.at_line_start and not value.is_body
-        fresh = self._key(key) not in (*self.values, self._key(written))
-        return (awaited and value.at_line_start) or (fresh and (not value.is_body or self._key(key) == "new_text"))
+        if awaited and value.at_line_start:
+            return True
+        is_new = self._key(key) not in (*self.values, self._key(written))
+        return is_new and (not value.is_body or self._key(key) == "new_text")
 
-    def _closes(self, tag: str, written: str, value: "_Value") -> Parse[bool]:
+    def _closes_value(self, tag: str, written: str, value: "_Value") -> Parse[bool]:
+        """Whether the closing `tag` here ends the value, rather than being part of its text."""
         source, markup = self.source, self.markup
-        if not value.is_body and not value.open:
+        if not value.is_body and not value.open_tags:
             return True
         ahead = rf"{re.escape(tag)}{GAP}(?:{_GROUP_END}{GAP}){{0,2}}"
-        if end := (yield from source.peek(f"{ahead}(?:{markup.call_end}|</tool_call>)(?P<after>(?s:.))")):
+        call_end = yield from source.peek(f"{ahead}(?:{markup.call_end}|</tool_call>)(?P<after>(?s:.))")
+        if call_end:
             # Tags in the middle of a line of a file are that file's, as in a string literal.
-            return value.at_line_start or end["after"] in f"\r\n<{END}" or (not value.lines and end["after"] in " .`")
-        if following := (yield from source.peek(ahead + markup.argument)):
-            if value.open:
+            ends_line = call_end["after"] in f"\r\n<{END}"
+            is_in_sentence = not value.has_lines and call_end["after"] in " .`"
+            return value.at_line_start or ends_line or is_in_sentence
+        following = yield from source.peek(ahead + markup.argument)
+        if following:
+            if value.open_tags:
                 return following["key"] == PROGRESS
             awaited = following["key"] == "edit" or self._is_awaited(following["key"], written)
-            return awaited or not (markup.bare and value.lines)
-        return not value.open and bool((yield from source.peek(ahead + END)))
+            may_be_files_own_tag = markup.bare and value.has_lines
+            return awaited or not may_be_files_own_tag
+        if value.open_tags:
+            return False
+        return bool((yield from source.peek(ahead + END)))
 
-    def _ends(self, value: "_Value") -> Parse[bool]:
+    def _ends_call(self, value: "_Value") -> Parse[bool]:
         """Whether the call's closing tag here is its own, although the value is open."""
         following = rf"{self.markup.call_end}{GAP}(?:{_WRAPPER}{GAP}){{0,2}}(?:{END}|{self.markup.call})"
         return not value.was_closed and bool((yield from self.source.peek(following)))
 
     def _unclosed(self, text: str) -> str:
-        """The call's end also ends its last value, unless that shows signs of having swallowed another."""
+        """Accept `text` as a value that the call's end has ended, unless it shows signs of having swallowed another."""
         if self.source.truncated:
             raise CutOff
         if re.search(rf"<{PROGRESS}>|</(?:content|parameter|arg_value|old_text|new_text|diff)>", text):
@@ -152,8 +177,18 @@ class Elements:
         return text
 
 
+class _PossibleEnd(NamedTuple):
+    """A tag that ends a value if nothing better comes."""
+
+    parts: int
+    """How many parts of the value come before it."""
+    mark: int
+    closer: str
+    """The value's own closing tag, or "" if it was the call's."""
+
+
 class _Value:
-    """One argument's text so far. A file's is shown as it grows."""
+    """One argument's text so far. The content of a file is shown as it grows."""
 
     def __init__(self, source: Source, key: str, path: str) -> None:
         self._parts: list[str] = []
@@ -161,36 +196,50 @@ class _Value:
         self._path = path if key == "content" else ""
         self.is_body = key in BODIES
         self.at_line_start = False
-        self.lines = False
-        self.calls = 0
+        self.has_lines = False
+        self.open_calls = 0
         """Whole calls may be quoted in a file. This many are open."""
-        self.open = 0
+        self.open_tags = 0
         """Tags like the value's own that are open inside it."""
-        self.was_closed = False
-        self._ending: tuple[int, int, str] | None = None
+        self._possible_end: _PossibleEnd | None = None
 
     @property
     def text(self) -> str:
         return "".join(self._parts)
 
+    @property
+    def was_closed(self) -> bool:
+        """Whether the possible end is the value's own closing tag."""
+        return self._possible_end is not None and self._possible_end.closer != ""
+
     def add(self, text: str) -> None:
-        if self._path and (shown := text if self._parts else text.removeprefix("\n")):
-            self._source.shown.append(Draft(self._path, shown))
+        if self._path:
+            shown = text if self._parts else text.removeprefix("\n")
+            if shown:
+                self._source.shown.append(Draft(self._path, shown))
         self._parts.append(text)
-        self.lines = self.lines or "\n" in text
-        if solid := text.rstrip(" \t"):
+        if "\n" in text:
+            self.has_lines = True
+        solid = text.rstrip(" \t")
+        if solid:
             self.at_line_start = solid.endswith("\n")
 
-    def may_end(self, closer: str) -> None:
-        """Note a tag that ends the value if nothing better comes: its own `closer`, or with "" the call's."""
-        if self.at_line_start and not (self._ending or self.open):
-            self._ending, self.was_closed = (len(self._parts), len(self._source.taken), closer), bool(closer)
+    def count_quoted_call(self, opens: bool, closes: bool) -> None:
+        if opens:
+            self.open_calls += 1
+        if closes:
+            self.open_calls -= 1
 
-    def first_end(self) -> tuple[str, bool]:
-        """At the reply's end, go back to that tag. Gives the text before it, and whether it was the value's own."""
-        if not self._ending or self._source.truncated:
+    def note_possible_end(self, closer: str) -> None:
+        """Note the tag that is next, if it is the first to begin a line outside any nested tag."""
+        if self.at_line_start and self._possible_end is None and not self.open_tags:
+            self._possible_end = _PossibleEnd(len(self._parts), len(self._source.taken), closer)
+
+    def rewind_to_possible_end(self) -> str:
+        """At the reply's end, go back to the tag that was noted, and give the text before it."""
+        end = self._possible_end
+        if end is None or self._source.truncated:
             raise CutOff
-        parts, mark, closer = self._ending
-        self._source.rewind(mark)
-        self._source.advance(len(closer))
-        return "".join(self._parts[:parts]), bool(closer)
+        self._source.rewind(end.mark)
+        self._source.advance(len(end.closer))
+        return "".join(self._parts[: end.parts])

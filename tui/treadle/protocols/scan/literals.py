@@ -21,7 +21,7 @@ _STRING_STOPS = {quote: re.compile(rf"[\\{quote}]") for quote in "\"'"}
 
 
 def value(source: Source, python: bool = False, depth: int = 0) -> Parse[Any]:
-    """With `python`, a string in double quotes has Python's escapes, not JSON's."""
+    """Read one value. With `python`, a string in double quotes has Python's escapes, not JSON's."""
     if depth > MAX_DEPTH:
         raise Malformed(f"it is nested more than {MAX_DEPTH} deep")
     first = yield from source.blanks()
@@ -37,18 +37,24 @@ def value(source: Source, python: bool = False, depth: int = 0) -> Parse[Any]:
         yield from source.take(r'<\|"\|>')
         return text
     word = yield from _word(source)
+    if word.lower() in _WORDS:
+        return _WORDS[word.lower()]
     try:
-        return _WORDS[word.lower()] if word.lower() in _WORDS else json.loads(word)
+        return json.loads(word)
     except ValueError:
         raise Malformed(f"{word[:40]} is not in quotes") from None
 
 
 def closes(source: Source, bracket: str) -> Parse[bool]:
-    """Take the bracket that ends a list of items, if it is next."""
-    return (yield from source.blanks()) == bracket and bool(source.advance(1))
+    """Take the bracket that ends a list of items, if it is next. Gives whether it was."""
+    if (yield from source.blanks()) != bracket:
+        return False
+    source.advance(1)
+    return True
 
 
 def separator(source: Source, bracket: str) -> Parse[None]:
+    """Take the comma after an item, unless the closing bracket is next."""
     if (yield from source.blanks()) != bracket:
         yield from source.expect(",", f"a comma or {bracket} (is a quote inside a string not escaped?)")
 
@@ -58,13 +64,20 @@ def _mapping(source: Source, python: bool, depth: int) -> Parse[dict[str, Any]]:
     items: dict[str, Any] = {}
     while not (yield from closes(source, "}")):
         quoted = (yield from source.next()) in "\"'<"
-        key = yield from (value(source, python, depth + 1) if quoted else _word(source))
+        if quoted:
+            key = yield from value(source, python, depth + 1)
+        else:
+            key = yield from _word(source)
         yield from source.blanks()
         yield from source.expect(":", "a colon")
         # Gemma's keys have no quotes, and it sometimes leaves them off a value of one word as well.
-        word = None if quoted else (yield from source.peek(_BARE_VALUE))
-        is_text = word and word[1].lower() not in _WORDS
-        item = source.advance(len(word[1])) if word and is_text else (yield from value(source, python, depth + 1))
+        word = None
+        if not quoted:
+            word = yield from source.peek(_BARE_VALUE)
+        if word and word[1].lower() not in _WORDS:
+            item = source.advance(len(word[1]))
+        else:
+            item = yield from value(source, python, depth + 1)
         if items.setdefault(key, item) != item:
             raise Malformed(f"{key[:40]} is given twice")
         # Models lose count of the closing braces. After whole arguments, the wrapper's end says as much.
@@ -80,10 +93,13 @@ def _sequence(source: Source, python: bool, depth: int) -> Parse[list[Any]]:
     bracket = "]" if source.advance(1) == "[" else ")"
     items = []
     while not (yield from closes(source, bracket)):
-        items.append((yield from value(source, python, depth + 1)))
+        item = yield from value(source, python, depth + 1)
+        items.append(item)
         # Between two calls in a list, a lost comma leaves no doubt.
-        if depth or not isinstance(items[-1], dict) or (yield from source.blanks()) != "{":
-            yield from separator(source, bracket)
+        may_be_call = depth == 0 and isinstance(item, dict)
+        if may_be_call and (yield from source.blanks()) == "{":
+            continue
+        yield from separator(source, bracket)
     return items
 
 
@@ -91,14 +107,16 @@ def _word(source: Source) -> Parse[str]:
     mark = len(source.taken)
     if (yield from source.run(_WORD_END)) == END:
         raise CutOff
-    if word := source.since(mark):
-        return word
-    raise Malformed("a value was expected")
+    word = source.since(mark)
+    if not word:
+        raise Malformed("a value was expected")
+    return word
 
 
 def _delimited(source: Source) -> Parse[str]:
     """Gemma's strings lie between two special tokens and have no escapes."""
-    token = re.escape((yield from source.expect(r'<\|"\|>|<escape>', "a value"))[0])
+    opener = yield from source.expect(r'<\|"\|>|<escape>', "a value")
+    token = re.escape(opener[0])
     mark = len(source.taken)
     end = yield from source.until("<}", rf"{token}|(?P<brace>\}})<tool_call\|>")
     text = source.since(mark)
@@ -112,33 +130,47 @@ def _delimited(source: Source) -> Parse[str]:
 
 
 def _quoted(source: Source, python: bool) -> Parse[str]:
-    prefix = yield from source.take("[rR]")
+    """Read a string in single, double or triple quotes, raw or not."""
+    is_raw = yield from source.take("[rR]")
     quote = yield from source.next()
     if (yield from source.peek(quote * 3)):
         quote *= 3
     source.advance(len(quote))
     mark = len(source.taken)
-    while (stop := (yield from source.run(_STRING_STOPS[quote[0]]))) != END:
+    while True:
+        stop = yield from source.run(_STRING_STOPS[quote[0]])
+        if stop == END:
+            raise CutOff
         if stop == "\\":
             source.advance(1)
             yield from source.next()
         elif (yield from source.peek(quote)):
-            body = source.since(mark)
-            source.advance(len(quote))
-            return body if prefix else _unescaped(body, python or quote != '"')
+            break
         source.advance(1)
-    raise CutOff
-
-
-def _unescaped(body: str, python: bool) -> str:
+    body = source.since(mark)
+    source.advance(len(quote))
+    if is_raw:
+        return body
     try:
-        if not python:
-            valid = re.sub(r"(\\\\)|\\(')", r"\1\2", body) if "\\'" in body else body
-            return str(json.loads(f'"{valid}"', strict=False))
-        closed = re.sub(r'(?s)(\\.)|(["\r])', lambda found: found[1] or json.dumps(found[2])[1:-1], body)
-        with warnings.catch_warnings(action="ignore"):
-            text = ast.literal_eval(f'"""{closed}"""')
-        # Models write an emoji as JSON's pair of escapes here too.
-        return str(text.encode("utf-16", "surrogatepass").decode("utf-16"))
+        if python or quote != '"':
+            return _python_string(body)
+        return _json_string(body)
     except (ValueError, SyntaxError):
         raise Malformed("a string holds an invalid escape; write a backslash as \\\\") from None
+
+
+def _json_string(body: str) -> str:
+    """The text of a JSON string. An escaped single quote, which JSON forbids, is a single quote."""
+    if "\\'" in body:
+        body = re.sub(r"(\\\\)|\\(')", r"\1\2", body)
+    return str(json.loads(f'"{body}"', strict=False))
+
+
+def _python_string(body: str) -> str:
+    """The text of a Python string."""
+    # Bare double quotes and carriage returns are escaped, so that the body can stand between triple quotes.
+    escaped = re.sub(r'(?s)(\\.)|(["\r])', lambda found: found[1] or json.dumps(found[2])[1:-1], body)
+    with warnings.catch_warnings(action="ignore"):
+        text = ast.literal_eval(f'"""{escaped}"""')
+    # Models write an emoji as JSON's pair of escapes here too.
+    return str(text.encode("utf-16", "surrogatepass").decode("utf-16"))

@@ -1,7 +1,14 @@
-"""Dividing a reply into prose, thinking and what looks like calls."""
+"""Dividing a reply into prose, thinking and what looks like calls.
+
+`Prose.read` is the outermost parser. It passes text on as prose up to a character that could begin something else,
+and then looks closer. Code in backticks, quoted lines and patches are passed over whole, so that a call inside one
+stays text. Thinking is set apart, and the special tokens that a server has left in the text are dropped.
+"""
 
 import re
 from dataclasses import dataclass, field
+
+import regex
 
 from treadle.changes.blocks import SEARCH
 from treadle.changes.indentation import indent_of
@@ -52,9 +59,9 @@ class Prose:
     _has_thought: bool = False
     _to_user: bool = False
     _last: str = "\n"
-    """The last character said that is not a blank."""
+    """The last character of prose that is not a space or a tab."""
     _line: str = ""
-    """How the line that is being said begins."""
+    """The beginning of the current line of prose."""
 
     def read(self) -> Parse[None]:
         source = self.source
@@ -71,22 +78,27 @@ class Prose:
                 yield from self._next_line()
             elif found := (yield from candidate(source, self.toolbox, self._last == "\n")):
                 self._note(found)
-            elif first not in "<[t" or not (yield from self._token()):
+            elif first in "<[t" and (yield from self._token()):
+                continue
+            else:
                 self._say(source.advance(1))
 
     def _say(self, text: str) -> None:
+        """Add text to the prose."""
         self.stretches[-1].append(text)
         self.source.shown.append(Text(text))
         self._last = text.rstrip(" \t")[-1:] or self._last
         self._line = (self._line + text).rpartition("\n")[2][:_LINE_KEPT]
 
     def _next_line(self) -> Parse[None]:
-        """Say a line's end. If the line began a patch, say the patch too: what it holds is a file's text."""
+        """Take a line's end. If that line began a patch, take the patch as prose too: it holds a file's text."""
         source, line = self.source, self._line
         self._say(source.advance(1))
         if SEARCH.fullmatch(line):
-            while not (end := (yield from source.peek(_BLOCK_END))):
+            end = yield from source.peek(_BLOCK_END)
+            while not end:
                 yield from self._rest_of_line()
+                end = yield from source.peek(_BLOCK_END)
             if end["marker"]:
                 self._say(source.advance(len(end[0])))
         elif line.startswith("@@") or FILE.fullmatch(line):
@@ -102,72 +114,96 @@ class Prose:
         self.source.shown.append(Thinking(text))
 
     def _note(self, found: Candidate) -> None:
+        """Keep a candidate, and begin the next stretch of prose. One with neither calls nor a fault is prose."""
         if found.calls or found.fault:
             found.to_user = self._to_user and "<|message|>" not in found.raw
             self.candidates.append(found)
             self.stretches.append([])
-            self._last, self._line = "\n", ""
+            self._last = "\n"
+            self._line = ""
         else:
             self._say(found.raw)
 
     def _token(self) -> Parse[bool]:
-        """Deal with a special token, if one is next and is not merely mentioned."""
+        """Take a special token, if one is next and is not merely mentioned. Gives whether it did."""
         source = self.source
-        if not (token := (yield from source.peek(_TOKEN))):
+        token = yield from source.peek(_TOKEN)
+        if not token:
             return False
         in_sentence = self._last.isalnum() or self._last in "\"'(,"
         if in_sentence and (yield from source.peek(rf"{re.escape(token[0])}(?: [a-z]|[\"'),.])")):
             return False
-        if token["stray"] and token[0].startswith("</") and not self.candidates:
+        closes_no_call = token["stray"] and token[0].startswith("</") and not self.candidates
+        if closes_no_call:
             return False
         if token["result"]:
             if self._last == "\n":
+                # The model is making up a result, so all the rest is dropped.
                 self.invented = len(source.taken)
                 yield from source.run(_NOTHING)
             return self.invented is not None
         source.advance(len(token[0]))
+        yield from self._after_token(token)
+        return True
+
+    def _after_token(self, token: regex.Match[str]) -> Parse[None]:
+        """Read what a token opens. A stray one opens nothing."""
+        source = self.source
         if token["thinking"]:
             yield from self._thinking(thinking_end(token["tag"]))
         elif token["header"] and re.search(r"analysis|to=self\b", token[0]):
             yield from self._thinking(r"<\|(?:end|eom)\|>|(?P<kept><\|start\|>|<\|channel\|>)")
         elif token["thought"] and (self.candidates or not self._has_thought):
-            self._rethink()
+            self._move_all_to_thinking()
         elif token["progress"]:
             mark = len(source.taken)
             yield from source.until("<", r"</?[\w|｜]")
             self.progress = source.since(mark).strip()
             yield from source.take(f"</{PROGRESS}>")
         elif token["header"]:
-            self._last, self._to_user = "\n", bool(re.search(r"\bto=user\b", token[0]))
-        return True
+            self._last = "\n"
+            self._to_user = bool(re.search(r"\bto=user\b", token[0]))
 
     def _thinking(self, closer: str) -> Parse[None]:
+        """Read thinking up to `closer`, which is taken too unless its group `kept` matched."""
         end = yield from self.source.until("<[", closer, self._think)
         if end and not end.groupdict().get("kept"):
             self.source.advance(len(end[0]))
-        self.still_thinking, self._has_thought, self._last = not end, True, "\n"
+        self.still_thinking = end is None
+        self._has_thought = True
+        self._last = "\n"
 
-    def _rethink(self) -> None:
+    def _move_all_to_thinking(self) -> None:
         """Some templates open the thinking themselves, so all before a lone closing tag was thought."""
         for stretch, found in zip(self.stretches, [*self.candidates, Candidate()], strict=True):
             self.thoughts += [*stretch, found.raw]
-        self.stretches, self.candidates, self._has_thought, self._last = [[]], [], True, "\n"
+        self.stretches = [[]]
+        self.candidates = []
+        self._has_thought = True
+        self._last = "\n"
 
     def _code(self) -> Parse[None]:
+        """Read what begins with a backtick or a tilde: a fenced block, code in a line, or a mere tilde."""
         source = self.source
         opener = yield from source.take(r"(?:`{3,20}|~{3,20})[^`~\n]{0,100}\n")
-        # Models also open a block at the end of a sentence.
-        if opener and (fence := Fence.opened_by(indent_of(self._line) + opener[0])):
-            yield from self._block(opener[0], fence)
-        elif (yield from source.next()) == "~":
+        if opener:
+            # Models also open a block at the end of a sentence.
+            fence = Fence.opened_by(indent_of(self._line) + opener[0])
+            if fence:
+                yield from self._block(opener[0], fence)
+                return
+        if (yield from source.next()) == "~":
             self._say(source.advance(1))
-        else:
-            # Code in a line is a quotation. It ends with as many backticks as it began with, or with the line.
-            ticks = yield from self._ticks()
-            while (yield from source.run(_TICK_OR_LINE_END, self._say)) == "`" and (yield from self._ticks()) != ticks:
-                pass
+            return
+        # Code in a line is a quotation. It ends with as many backticks as it began with, or with the line.
+        opening = yield from self._ticks()
+        while (yield from source.run(_TICK_OR_LINE_END, self._say)) == "`":
+            closing = yield from self._ticks()
+            if closing == opening:
+                return
 
     def _ticks(self) -> Parse[int]:
+        """Take a run of backticks as prose, and give its length."""
         mark = len(self.source.taken)
         yield from self.source.run(_NO_TICK, self._say)
         return len(self.source.since(mark))
@@ -175,7 +211,8 @@ class Prose:
     def _block(self, opener: str, fence: Fence) -> Parse[None]:
         """A block that holds nothing but calls is one candidate. Any other is code, in which nothing is looked for."""
         source = self.source
-        mark, block = len(source.taken), Candidate(marked=False, fenced=True)
+        mark = len(source.taken)
+        block = Candidate(marked=False, fenced=True)
         ticks = f"{fence.mark}{fence.mark[0]}{{0,20}}"
         closer = rf"{ticks}[ \t\r]{{0,20}}[\n<{END}]"
         while not block.fault:
@@ -187,17 +224,30 @@ class Prose:
             block.fault = found.fault
             yield from source.take(rf"{GAP}(?:{CLOSER})|[,;\]}}]")
         known = all(self.toolbox.knows(call.name) for call in block.calls)
-        if known and (block.calls or block.fault) and (end := (yield from source.peek(rf"{GAP}(?:{closer}|{END})"))):
-            source.advance(len(end[0].rstrip(f"\n<{END}")))
-            block.raw = opener + source.since(mark)
-            self._note(block)
-            return
+        if known and (block.calls or block.fault):
+            end = yield from source.peek(rf"{GAP}(?:{closer}|{END})")
+            if end:
+                source.advance(len(end[0].rstrip(f"\n<{END}")))
+                block.raw = opener + source.since(mark)
+                self._note(block)
+                return
         self._say(opener + source.since(mark))
+        yield from self._rest_of_block(fence, ticks)
+
+    def _rest_of_block(self, fence: Fence, ticks: str) -> Parse[None]:
+        """Take a code block as prose, up to its closing fence, which the expression `ticks` matches."""
+        source = self.source
         while True:
-            # A special token may follow the closing fence on its line.
-            if not self._line.strip() and (end := (yield from source.take(rf"{ticks}(?=<)"))):
-                self._say(end[0])
+            if not self._line.strip():
+                # A special token may follow the closing fence on its line.
+                end = yield from source.take(rf"{ticks}(?=<)")
+                if end:
+                    self._say(end[0])
+                    return
+            stop = yield from source.run(_LINE_END, self._say)
+            if stop == END or fence.closed_by(self._line):
                 return
-            if (yield from source.run(_LINE_END, self._say)) == END or fence.closed_by(self._line):
-                return
-            yield from (self._next_line() if SEARCH.fullmatch(self._line) else self._rest_of_line())
+            if SEARCH.fullmatch(self._line):
+                yield from self._next_line()
+            else:
+                yield from self._rest_of_line()

@@ -48,27 +48,34 @@ class Source:
         self.truncated = False
         """The server, not the model, ended the reply."""
         self.taken: list[str] = []
+        """The text that parsers have consumed, in pieces. A *mark* is this list's length at some moment."""
         self.shown: list[Text | Thinking | Draft] = []
+        """What parsers have found for the screen since the scanner last emptied this list."""
 
     def feed(self, text: str) -> None:
-        self._window, self._at = self._window[self._at :] + text.replace(END, "\ufffd"), 0
+        self._window = self._window[self._at :] + text.replace(END, "\ufffd")
+        self._at = 0
 
     def close(self, truncated: bool) -> None:
         self._window += END
-        self._ended, self.truncated = True, truncated
+        self._ended = True
+        self.truncated = truncated
 
     def since(self, mark: int) -> str:
         """What was taken since `taken` had the length `mark`."""
         return "".join(self.taken[mark:])
 
     def rewind(self, mark: int) -> None:
+        """Put back what was taken since `mark`, to be read again."""
         self._rewinds += 1
         if self._rewinds > MAX_REWINDS:
             raise Malformed("closing tags are missing")
-        self._window, self._at = self.since(mark) + self._window[self._at :], 0
+        self._window = self.since(mark) + self._window[self._at :]
+        self._at = 0
         del self.taken[mark:]
 
     def advance(self, count: int) -> str:
+        """Take the next `count` characters, which must have arrived. END is never taken."""
         text = self._window[self._at : self._at + count].removesuffix(END)
         self._at += len(text)
         if text:
@@ -88,17 +95,23 @@ class Source:
         a delimiter, not in a repeat or an optional part.
         """
         pattern = _pattern(expression)
-        while (found := pattern.match(self._window, self._at, partial=not self._ended)) and found.partial:
+        while True:
+            found = pattern.match(self._window, self._at, partial=not self._ended)
+            if found is None or not found.partial:
+                return found
             yield
-        return found
 
     def take(self, expression: str) -> Parse[regex.Match[str] | None]:
-        if found := (yield from self.peek(expression)):
+        """Like `peek`, and take what matches."""
+        found = yield from self.peek(expression)
+        if found:
             self.advance(len(found[0]))
         return found
 
     def expect(self, expression: str, wanted: str) -> Parse[regex.Match[str]]:
-        if found := (yield from self.take(expression)):
+        """Like `take`, but raises if nothing matches. `wanted` names the expression for the model."""
+        found = yield from self.take(expression)
+        if found:
             return found
         if (yield from self.peek(rf"[^\s>]{{0,100}}{END}")):
             yield from self.run(_BLANK)
@@ -109,7 +122,8 @@ class Source:
         """Take text up to a character that `stop` matches, and give that character, or END."""
         while True:
             found = stop.search(self._window, self._at)
-            text = self.advance((found.start() if found else len(self._window)) - self._at)
+            end = found.start() if found else len(self._window)
+            text = self.advance(end - self._at)
             if text and sink:
                 sink(text)
             if found or self._ended:
@@ -120,7 +134,8 @@ class Source:
         """Take text up to a match, which begins with one of the characters `first` and is not taken."""
         stop = re.compile(f"[{re.escape(first)}]")
         while (yield from self.run(stop, sink)) != END:
-            if found := (yield from self.peek(expression)):
+            found = yield from self.peek(expression)
+            if found:
                 return found
             text = self.advance(1)
             if sink:

@@ -1,4 +1,8 @@
-"""Taking off what a model puts around raw text only to carry it between tags: newlines, fences, CDATA, entities."""
+"""Taking off what a model puts around raw text only to carry it between tags: newlines, fences, CDATA, entities.
+
+Any of these may also be the file's own text: a Markdown file may begin with a fence, and HTML holds entities. So each
+is taken off only where the file's suffix and the text itself show that it cannot belong to the file.
+"""
 
 import html
 import re
@@ -29,17 +33,18 @@ _STRING_OR_COMMENT = re.compile(
 
 def unwrapped(values: dict[str, str]) -> dict[str, Any]:
     """The arguments that these texts between tags stand for."""
-    arguments: dict[str, Any] = {
-        key: text if key in BODIES else _without_cdata(text).strip() for key, text in values.items()
-    }
+    arguments: dict[str, Any] = dict(values)
+    for key, text in values.items():
+        if key not in BODIES:
+            arguments[key] = _without_cdata(text).strip()
     suffix = PurePosixPath(arguments.get("path", "")).suffix[1:].lower()
     bodies = {key: _inside(text, suffix, whole=key == "content") for key, text in values.items() if key in BODIES}
-    if not any("<![CDATA[" in values[key] for key in bodies) and _is_escaped("\n".join(bodies.values()), suffix):
+    has_cdata = any("<![CDATA[" in values[key] for key in bodies)
+    if not has_cdata and _is_escaped("\n".join(bodies.values()), suffix):
         bodies = {key: _unescaped(text) for key, text in bodies.items()}
     arguments |= bodies
     if "content" in bodies:
-        text = bodies["content"].rstrip("\r\n")
-        arguments["content"] = text + ("\r\n" if "\r\n" in values["content"] else "\n") if text.strip() else ""
+        arguments["content"] = _with_one_line_end(bodies["content"], values["content"])
     if bodies.get("new_text") == "" and values.get("old_text", "").rstrip(" \t").endswith("\n"):
         # The newline before the closing tag may be layout or may be meant to go too. The file will tell.
         arguments["whole_lines"] = True
@@ -48,8 +53,19 @@ def unwrapped(values: dict[str, str]) -> dict[str, Any]:
     return arguments
 
 
+def _with_one_line_end(text: str, as_written: str) -> str:
+    """A whole file's text, ending in one line end of the kind that the model wrote. Blank text is an empty file."""
+    if not text.strip():
+        return ""
+    end = "\r\n" if "\r\n" in as_written else "\n"
+    return text.rstrip("\r\n") + end
+
+
 def _inside(text: str, suffix: str, whole: bool) -> str:
-    """Part of a file may itself be a fence or a CDATA section, where the whole could not."""
+    """A file's text without the CDATA, fence and newlines around it. `whole` says that it is all of the file.
+
+    Part of a file may itself be a fence or a CDATA section, where the whole could not.
+    """
     if whole or suffix not in _MARKUP:
         text = _without_cdata(text)
     if whole or suffix not in _PROSE:
@@ -57,15 +73,19 @@ def _inside(text: str, suffix: str, whole: bool) -> str:
     text = re.sub(r"\A\r?\n", "", text)
     # Blanks after the last newline are the closing tag's indentation.
     head, newline, tail = text.rpartition("\n")
-    return head.removesuffix("\r") if newline and not tail.strip(" \t") else text
+    if newline and not tail.strip(" \t"):
+        return head.removesuffix("\r")
+    return text
 
 
 def _without_cdata(text: str) -> str:
     solid = text.strip()
     if not (solid.startswith("<![CDATA[") and solid.endswith("]]>")):
         return text
-    sections = solid[9:-3].split("]]><![CDATA[")
-    return text if any("]]>" in section for section in sections) else "".join(sections)
+    sections = solid.removeprefix("<![CDATA[").removesuffix("]]>").split("]]><![CDATA[")
+    if any("]]>" in section for section in sections):
+        return text
+    return "".join(sections)
 
 
 def _without_fence(text: str, suffix: str) -> str:
@@ -78,15 +98,26 @@ def _without_fence(text: str, suffix: str) -> str:
     if suffix not in _PROSE and suffix:
         return inner
     # In a document, the first and last fences may belong to two blocks.
-    fences = filter(None, map(Fence.opened_by, inner.split("\n")))
-    infos = [fence.info for fence in fences if not fence.indent and fence.mark.startswith(opener.mark)]
-    nested = len(infos) % 2 == 0 and all(infos[::2]) and not any(infos[1::2])
     labels = ("text", "txt", "plaintext") if suffix == "txt" else ("markdown", "md", suffix)
-    return inner if nested and (not suffix or opener.info.lower() in labels) else text
+    label_fits = not suffix or opener.info.lower() in labels
+    if label_fits and _holds_whole_blocks(inner, opener):
+        return inner
+    return text
+
+
+def _holds_whole_blocks(text: str, outer: Fence) -> bool:
+    """Whether the fences in `text` that could close `outer` come in pairs, a labelled one and then a bare one."""
+    fences = filter(None, map(Fence.opened_by, text.split("\n")))
+    labels = [fence.info for fence in fences if not fence.indent and fence.mark.startswith(outer.mark)]
+    opening, closing = labels[::2], labels[1::2]
+    return len(opening) == len(closing) and all(opening) and not any(closing)
 
 
 def _is_escaped(text: str, suffix: str) -> bool:
-    """Nothing is raw that escaping would have changed, and an entity stands where the language cannot have one."""
+    """Whether the model has escaped `text` as XML, writing `a &lt; b` for `a < b`.
+
+    It has if no raw `<` or `&` is left, and an entity stands where the file's language cannot have one.
+    """
     if not _ENTITY.search(text):
         return False
     if _UNESCAPED.search(re.sub(r"(?m)^<{3,9} ?SEARCH", "", text)):

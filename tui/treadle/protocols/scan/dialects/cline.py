@@ -12,34 +12,42 @@ from treadle.protocols.scan.transport import unwrapped
 _ATTRIBUTE = r"""\s{1,20}(?P<name>\w{1,40})=(?:"(?P<value>[^"\n]{0,500})"|'(?P<value>[^'\n]{0,500})')"""
 _OPENER = rf"<(?P<tool>{NAME})(?:{_ATTRIBUTE}){{0,8}} ?(?P<empty>/?)>"
 _ARGUMENT = rf"<(?P<key>{NAME})>"
-# A tag of several words around one of these is a call, even to a tool that we lack.
-_TELLING = ("path", "file_path", "command", "url", "query", "result", "question", "response", "server_name")
+# A tag such as `<fetch_page>` around one of these arguments is a call, even to a tool that we lack.
+_COMMON_ARGUMENTS = ("path", "file_path", "command", "url", "query", "result", "question", "response", "server_name")
 
 
 def markup(opener: str, closer: str) -> Markup:
+    """The tags of a call that `opener` and `closer` enclose, whose arguments are tagged with their bare names."""
     nested = rf"""{opener}{GAP}<\w{{1,40}}>(?:[^<\n"']{{0,300}}</|\r?\n)"""
     return Markup(nested, closer, _ARGUMENT, "</(?:KEY|parameter)>", bare=True)
 
 
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
-    if not (opener := (yield from source.peek(_OPENER))):
+    """Any XML looks like this, so a tag is a call only if its name or its first argument says so."""
+    opener = yield from source.peek(_OPENER)
+    if not opener:
         return None
-    tool, known = opener["tool"], toolbox.knows(opener["tool"])
+    tool = opener["tool"]
+    known = toolbox.knows(tool)
     if not known and "_" not in tool:
         return None
-    given = zip(opener.captures("name"), opener.captures("value"), strict=True)
-    values = {toolbox.argument(tool, name) or name: value for name, value in given}
+    attributes = zip(opener.captures("name"), opener.captures("value"), strict=True)
+    values = {toolbox.argument(tool, name) or name: value for name, value in attributes}
     certain = tool in toolbox.distinctive or (known and any(toolbox.argument(tool, key) for key in values))
-    after, name = re.escape(opener[0]), re.escape(tool)
-    first = None if opener["empty"] else (yield from source.peek(after + GAP + _ARGUMENT))
-    if first and (toolbox.argument(tool, first["key"]) or first["key"] in _TELLING or (certain and not values)):
-        source.advance(len(opener[0]))
-        return (yield from Elements(source, toolbox, markup(f"<{name}>", f"</{name}>"), tool, values).read())
-    if not certain:
-        return None
     if opener["empty"]:
+        if not certain:
+            return None
         source.advance(len(opener[0]))
         return [ToolCall(tool, unwrapped(values))]
+    after, name = re.escape(opener[0]), re.escape(tool)
+    first = yield from source.peek(after + GAP + _ARGUMENT)
+    if first:
+        is_argument = toolbox.argument(tool, first["key"]) or first["key"] in _COMMON_ARGUMENTS
+        if is_argument or (certain and not values):
+            source.advance(len(opener[0]))
+            return (yield from Elements(source, toolbox, markup(f"<{name}>", f"</{name}>"), tool, values).read())
+    if not certain:
+        return None
     # Without any of these after it, the tag is only being mentioned.
     if values or (yield from source.peek(rf"{after}(?:[ \t\r]{{0,20}}[\n{{{END}]|[^<\n]{{0,500}}</{name}>)")):
         source.advance(len(opener[0]))
@@ -63,4 +71,6 @@ def _untagged(source: Source, toolbox: Toolbox, tool: str, values: dict[str, str
         form = "".join(f"<{key}>…</{key}>" for key in missing)
         raise Malformed(f"each value needs tags of its own, as in <{tool}>{form}</{tool}>")
     yield from source.take(closer)
-    return [ToolCall(tool, unwrapped(values | {missing[0]: body} if missing and body.strip() else values))]
+    if missing and body.strip():
+        values = values | {missing[0]: body}
+    return [ToolCall(tool, unwrapped(values))]

@@ -11,9 +11,12 @@ _SEPARATOR = r"<[｜|]tool[▁_](?:sep|call_argument_begin)[｜|]>"
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     if not (yield from source.take(r"<[｜|]tool[▁_]call[▁_]begin[｜|]>")):
         return None
-    tool = (yield from source.expect(rf"{GAP}({NAME})(?::\d{{1,9}})?{GAP}{_SEPARATOR}", "a tool's name"))[1]
-    if tool == "function" and (name := (yield from source.peek(rf"( {{0,20}}{NAME})[\s{{`]"))):
-        tool = source.advance(len(name[1])).strip()
+    header = yield from source.expect(rf"{GAP}({NAME})(?::\d{{1,9}})?{GAP}{_SEPARATOR}", "a tool's name")
+    tool = header[1]
+    if tool == "function":
+        name = yield from source.peek(rf"( {{0,20}}{NAME})[\s{{`]")
+        if name:
+            tool = source.advance(len(name[1])).strip()
     calls = yield from objects.arguments(source, tool)
     yield from source.take(rf"{GAP}<[｜|]tool[▁_]call[▁_]end[｜|]>")
     return calls

@@ -7,7 +7,8 @@ from treadle.protocols.scan.source import Parse, Source
 
 
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
-    if not (opener := (yield from source.peek(r"call:([\w.:-]{1,100}) ?\{"))):
+    opener = yield from source.peek(r"call:([\w.:-]{1,100}) ?\{")
+    if not opener:
         return None
     source.advance(len(opener[0]) - 1)
     return (yield from objects.arguments(source, opener[1]))

@@ -19,7 +19,8 @@ _GLM = Markup(
 
 
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
-    if not (opener := (yield from source.peek(rf"({NAME}){GAP}(?:<arg_key>|</tool_call>|\s{_KEY}</arg_key>)"))):
+    opener = yield from source.peek(rf"({NAME}){GAP}(?:<arg_key>|</tool_call>|\s{_KEY}</arg_key>)")
+    if not opener:
         return None
     source.advance(len(opener[1]))
     return (yield from Elements(source, toolbox, _GLM, opener[1]).read())
@@ -27,7 +28,9 @@ def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
 
 def misplaced(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     """Laguna sometimes wraps a call in the tags of a user's message."""
-    if not (opener := (yield from source.peek(rf"(<user>{GAP}({NAME})){GAP}<arg_key>"))):
+    opener = yield from source.peek(rf"(<user>{GAP}({NAME})){GAP}<arg_key>")
+    if not opener:
         return None
     source.advance(len(opener[1]))
-    return (yield from Elements(source, toolbox, replace(_GLM, call_end="</(?:user|tool_call)>"), opener[2]).read())
+    markup = replace(_GLM, call_end="</(?:user|tool_call)>")
+    return (yield from Elements(source, toolbox, markup, opener[2]).read())

@@ -14,8 +14,10 @@ HEADER = rf"(?:<\|(?:start|channel)\|>|to=){_REST}"
 
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     header = yield from source.peek(HEADER)
-    recipient = re.search(rf"\bto=({NAME})", header[0]) if header else None
-    if not header or not recipient or recipient[1] in ("assistant", "user", "self"):
+    if not header:
+        return None
+    recipient = re.search(rf"\bto=({NAME})", header[0])
+    if not recipient or recipient[1] in ("assistant", "user", "self"):
         return None
     # Glimmer has the same header, and then a whole call in tags.
     if (yield from source.peek(rf"{re.escape(header[0])}{GAP}<")):

@@ -8,13 +8,13 @@ from treadle.protocols.scan.source import GAP, NAME, Parse, Source
 
 def call(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     opener = yield from source.take(rf"({NAME}){GAP}(?:\[CALL_ID\]\w{{1,40}})?\[ARGS\]")
-    return (yield from objects.arguments(source, opener[1])) if opener else None
+    if not opener:
+        return None
+    return (yield from objects.arguments(source, opener[1]))
 
 
 def bare(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
-    """A server that hides special tokens may drop the first."""
-    return (
-        (yield from call(source, toolbox))
-        if (yield from source.peek(rf"{toolbox.distinctive_pattern}\[ARGS\]"))
-        else None
-    )
+    """`NAME[ARGS]{…}` alone: a server that hides special tokens may drop `[TOOL_CALLS]`."""
+    if not (yield from source.peek(rf"{toolbox.distinctive_pattern}\[ARGS\]")):
+        return None
+    return (yield from call(source, toolbox))

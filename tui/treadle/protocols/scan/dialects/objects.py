@@ -1,4 +1,9 @@
-"""A call as a JSON object, as Hermes, Llama, older Mistral and OpenAI shape it."""
+"""A call as a JSON object, as Hermes, Llama, older Mistral and OpenAI shape it.
+
+The usual form is `{"name": "read_file", "arguments": {…}}`, but models use other words for both keys, put the object
+in an envelope or a list, or set the arguments beside the name. Inside a wrapper any object must be a call. Outside
+one it may be data that the model is showing, and then it stays prose.
+"""
 
 import json
 import re
@@ -27,39 +32,47 @@ _FIRST_TEXT = rf"{_FIRST_KEY}{_QUOTE}(?P<text>{NAME}){_QUOTE}"
 
 
 class NoCall(Malformed):
-    """The value is whole, and is data."""
+    """The JSON is well formed, but it is data and not a call."""
 
 
 def bare(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
-    """The first key or two tell a call from data, so that a long block of data is not held back."""
-    if not (first := (yield from source.peek(rf"{_FIRST_KEY}(?P<next>\S)"))):
-        return None
-    key = first["key"]
-    if key in _COMMANDS:
-        likely = bool((yield from source.peek(rf'{_FIRST_KEY}\[{GAP}"apply_patch"')))
-    elif first["next"] in "{[":
-        likely = key in (*_ENVELOPES, *_ARGUMENTS) or (key in toolbox.distinctive and first["next"] == "{")
-    elif not (pair := (yield from source.peek(_FIRST_TEXT))):
-        likely = False
-    elif key in _NAMES:
-        arguments_follow = rf"{_FIRST_TEXT}{GAP},{GAP}{_QUOTE}arguments{_QUOTE}"
-        likely = toolbox.knows(pair["text"]) or bool((yield from source.peek(arguments_follow)))
-    elif key == "role":
-        likely = pair["text"] == "assistant"
-    else:
-        likely = key in _BOOKKEEPING and pair["text"].startswith(("function", "tool", "call"))
-    if not likely:
+    """An object, or a list of them, with no wrapper around it."""
+    if not (yield from _begins_like_a_call(source, toolbox)):
         return None
     data = yield from literals.value(source)
     calls = _calls(data, toolbox)
     if (yield from source.peek('"')):
         raise Malformed(_EARLY_END)
-    if not all(toolbox.knows(call.name) for call in calls) and "'arguments':" not in repr(data):
+    all_known = all(toolbox.knows(call.name) for call in calls)
+    if not all_known and "'arguments':" not in repr(data):
         raise NoCall
     return calls
 
 
+def _begins_like_a_call(source: Source, toolbox: Toolbox) -> Parse[bool]:
+    """Judged by the first key or two, so that a long block of data is not held back from the screen."""
+    first = yield from source.peek(rf"{_FIRST_KEY}(?P<next>\S)")
+    if not first:
+        return False
+    key = first["key"]
+    if key in _COMMANDS:
+        return bool((yield from source.peek(rf'{_FIRST_KEY}\[{GAP}"apply_patch"')))
+    if first["next"] in "{[":
+        is_tool_with_arguments = key in toolbox.distinctive and first["next"] == "{"
+        return key in (*_ENVELOPES, *_ARGUMENTS) or is_tool_with_arguments
+    pair = yield from source.peek(_FIRST_TEXT)
+    if not pair:
+        return False
+    if key in _NAMES:
+        arguments_follow = rf"{_FIRST_TEXT}{GAP},{GAP}{_QUOTE}arguments{_QUOTE}"
+        return toolbox.knows(pair["text"]) or bool((yield from source.peek(arguments_follow)))
+    if key == "role":
+        return pair["text"] == "assistant"
+    return key in _BOOKKEEPING and pair["text"].startswith(("function", "tool", "call"))
+
+
 def wrapped(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
+    """An object, or a list of them, inside a wrapper."""
     if not (yield from source.peek(rf"(?:\[{GAP})?\{{")):
         return None
     # Qwen 2.5's template shows the braces doubled, and the model copies that.
@@ -75,7 +88,8 @@ def wrapped(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
 
 def named(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     """The tool's name, then its arguments."""
-    if not (opener := (yield from source.peek(rf"({NAME}){GAP}(?:\{{|{_PATCH_START})"))):
+    opener = yield from source.peek(rf"({NAME}){GAP}(?:\{{|{_PATCH_START})")
+    if not opener:
         return None
     source.advance(len(opener[1]))
     return (yield from arguments(source, opener[1]))
@@ -99,7 +113,7 @@ def arguments(source: Source, tool: str) -> Parse[list[ToolCall]]:
 
 
 def _end(source: Source) -> Parse[None]:
-    """Stray brackets are noise. A quote means that a string was taken to end too early."""
+    """Take any stray brackets after an object. A quote there means that a string was taken to end too early."""
     while (yield from source.take(r"[ \t]{0,20}[\]}]")):
         pass
     if (yield from source.peek(r'["\\]|,\s{0,20}"')):
@@ -107,38 +121,62 @@ def _end(source: Source) -> Parse[None]:
 
 
 def _calls(data: Any, toolbox: Toolbox) -> list[ToolCall]:
+    """The calls that a JSON value stands for. Raises NoCall if any part of it is something else."""
     if isinstance(data, list) and data:
-        return [call for item in data for call in _calls(item, toolbox)]
+        calls = []
+        for item in data:
+            calls += _calls(item, toolbox)
+        return calls
     if not isinstance(data, dict):
         raise NoCall
     for key in _ENVELOPES:
         if isinstance(data.get(key), dict | list):
             return _calls(data[key], toolbox)
-    if len(data) == 1 and (only := next(iter(data))) in toolbox.distinctive:
-        data = {"name": only, "arguments": data[only]}
+    return [_call(data, toolbox)]
+
+
+def _call(data: dict[str, Any], toolbox: Toolbox) -> ToolCall:
+    """The call that one object stands for."""
+    if len(data) == 1:
+        [(key, value)] = data.items()
+        if key in toolbox.distinctive:
+            data = {"name": key, "arguments": value}
     name_key = next((key for key in _NAMES if isinstance(data.get(key), str)), None)
-    if name_key is None and any(str(data.get(key)).startswith("['apply_patch'") for key in _COMMANDS):
-        return [ToolCall("execute_command", data)]
     if name_key is None:
+        is_patch_command = any(str(data.get(key)).startswith("['apply_patch'") for key in _COMMANDS)
+        if is_patch_command:
+            return ToolCall("execute_command", data)
         raise NoCall
     name = data[name_key]
     rest = {key: value for key, value in data.items() if key != name_key and key not in _BOOKKEEPING}
+    return ToolCall(name, _arguments_among(rest, name, toolbox))
+
+
+def _arguments_among(rest: dict[str, Any], tool: str, toolbox: Toolbox) -> dict[str, Any]:
+    """A call's arguments, from the keys that stand beside its name."""
     given = next((rest[key] for key in _ARGUMENTS if key in rest), None)
     if given is None:
         # The arguments may stand beside the name. Then all that stands there must be one.
         flat = {key: value for key, value in rest.items() if key not in _ARGUMENTS}
-        if not all(toolbox.argument(name, key) for key in flat) or not (rest or name in toolbox.distinctive):
+        all_are_arguments = all(toolbox.argument(tool, key) for key in flat)
+        is_only_a_word = not rest and tool not in toolbox.distinctive
+        if not all_are_arguments or is_only_a_word:
             raise NoCall
-        return [ToolCall(name, flat)]
-    given = _decoded(given) if isinstance(given, str) else given
-    if not isinstance(given, dict) or (given.get("type") == "object" and "properties" in given):
+        return flat
+    if isinstance(given, str):
+        given = _decoded(given)
+    if not isinstance(given, dict):
+        raise NoCall
+    is_schema = given.get("type") == "object" and "properties" in given
+    if is_schema:
         raise NoCall
     # An argument may have slipped out of the object, as when a brace comes early.
     beside = {key: value for key, value in rest.items() if key not in (*_ARGUMENTS, *_REMARKS, *given)}
-    return [ToolCall(name, given | beside)]
+    return given | beside
 
 
 def _decoded(text: str) -> Any:
+    """Arguments that came as one string: JSON, as OpenAI sends it, or a bare patch."""
     if re.match(_PATCH_START, text.lstrip()):
         return {"patch": text}
     try:

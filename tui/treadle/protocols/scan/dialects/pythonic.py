@@ -14,13 +14,19 @@ _LITERAL = rf"""{GAP}(?:\)|(?:{_KEYWORD}{GAP})?(?:r?["']|[\[{{\d]|(?:True|False)
 
 
 def listed(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
+    """A list of calls with no wrapper around it."""
     opener = yield from source.peek(rf"\[{GAP}(?P<tool>{NAME})\({_LITERAL}")
-    if opener and (opener["tool"] in toolbox.distinctive or (opener["key"] and toolbox.knows(opener["tool"]))):
+    if not opener:
+        return None
+    tool = opener["tool"]
+    has_keyword = bool(opener["key"])
+    if tool in toolbox.distinctive or (has_keyword and toolbox.knows(tool)):
         return (yield from wrapped(source, toolbox))
     return None
 
 
 def bare(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
+    """One call at the start of a line, which Gemma puts inside `print(…)`."""
     if not (yield from source.peek(rf"{_PREFIX}{toolbox.distinctive_pattern}\({_LITERAL}")):
         return None
     printed = yield from source.take(r"print\(")
@@ -31,19 +37,26 @@ def bare(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
 
 
 def wrapped(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
+    """One call, or a list of them, inside a wrapper."""
     if not (yield from source.peek(rf"(?:\[{GAP})?{NAME}\(")):
         return None
     if not (yield from source.take(r"\[")):
-        return (yield from bare(source, toolbox)) or [(yield from _call(source, toolbox))]
+        known = yield from bare(source, toolbox)
+        if known:
+            return known
+        call = yield from _call(source, toolbox)
+        return [call]
     calls = []
     while not (yield from literals.closes(source, "]")):
-        calls.append((yield from _call(source, toolbox)))
+        call = yield from _call(source, toolbox)
+        calls.append(call)
         yield from literals.separator(source, "]")
     return calls
 
 
 def _call(source: Source, toolbox: Toolbox) -> Parse[ToolCall]:
-    tool = (yield from source.expect(rf"({NAME})\(", "a tool's name"))[1].removesuffix(".call")
+    opener = yield from source.expect(rf"({NAME})\(", "a tool's name")
+    tool = opener[1].removesuffix(".call")
     positions = iter(toolbox.parameters(tool))
     arguments: dict[str, Any] = {}
     while not (yield from literals.closes(source, ")")):

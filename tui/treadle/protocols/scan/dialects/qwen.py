@@ -31,14 +31,18 @@ _INVOKE = Markup(
 
 def function(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     """Llama 3 uses the same opener, with JSON after it. Others name the tool on the wrapper."""
-    if not (opener := (yield from source.peek(rf"(?P<tag>{_FUNCTION}){GAP}(?P<next>[<{{{END}])"))):
+    opener = yield from source.peek(rf"(?P<tag>{_FUNCTION}){GAP}(?P<next>[<{{{END}])")
+    if not opener:
         return None
     source.advance(len(opener["tag"]))
     closer = f"</{opener['element']}>"
     if opener["next"] != "{":
         first = yield from source.peek(rf"{GAP}<({NAME})>")
-        mixed = first and toolbox.argument(opener["tool"], first[1])
-        markup = cline.markup(re.escape(opener["tag"]), closer) if mixed else replace(_QWEN, call_end=closer)
+        has_cline_arguments = first and toolbox.argument(opener["tool"], first[1])
+        if has_cline_arguments:
+            markup = cline.markup(re.escape(opener["tag"]), closer)
+        else:
+            markup = replace(_QWEN, call_end=closer)
         return (yield from Elements(source, toolbox, markup, opener["tool"]).read())
     calls = yield from objects.arguments(source, opener["tool"])
     yield from source.take(GAP + closer)
@@ -47,7 +51,9 @@ def function(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
 
 def invoke(source: Source, toolbox: Toolbox) -> Parse[list[ToolCall] | None]:
     """`<invoke name="NAME"><parameter name="KEY">`, as MiniMax and DeepSeek 3.2 write it."""
-    if not (opener := (yield from source.peek(rf"(?P<tag>{_INVOKE.call}){GAP}[<{END}]"))):
+    opener = yield from source.peek(rf"(?P<tag>{_INVOKE.call}){GAP}[<{END}]")
+    if not opener:
         return None
     source.advance(len(opener["tag"]))
-    return (yield from Elements(source, toolbox, _INVOKE, re.sub(_TOKEN, "", opener["tool"])).read())
+    tool = re.sub(_TOKEN, "", opener["tool"])
+    return (yield from Elements(source, toolbox, _INVOKE, tool).read())

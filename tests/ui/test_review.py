@@ -28,14 +28,14 @@ async def test_hunks_folds_and_views(project, server, file):
         await user.sees("y approve", "hunk 1/2", "⋯ 20 unchanged lines")
         await user.press("j", "space")
         for key in "sf":
-            await user.sees(lambda: not user.panes.review.guard._held)
+            await user.sees(lambda: user.panes.review.guard.is_quiet)
             await user.press(key)
         await user.sees("[ ] @@ line 29", "hunk 2/2", lambda: "Conversation" not in user.screen)
         await user.sees(lambda: any("- line 1 " in row and "+ first" in row for row in user.screen.split("\n")))
-        await user.sees(lambda: not user.panes.review.guard._held)
+        await user.sees(lambda: user.panes.review.guard.is_quiet)
         await user.press("o")
         await user.sees(lambda: "unchanged" not in user.screen)
-        await user.sees(lambda: not user.panes.review.guard._held)
+        await user.sees(lambda: user.panes.review.guard.is_quiet)
         await user.press("y")
         await user.sees("in part", "Conversation")
     assert file.read_bytes() == OLD.replace("line 1\r", "first\r").encode()
@@ -220,7 +220,7 @@ async def test_a_sentence_runs_no_command_and_a_second_y_answers_nothing(project
         await user.reviews("y", "y")
         await user.sees("$ touch two", lambda: user.panes.review.view.has_focus)
         await user.press("y")
-        await user.sees(lambda: not user.panes.review.guard._held)
+        await user.sees(lambda: user.panes.review.guard.is_quiet)
         assert user.panes.review.waiting
     assert (set(contents(project)), (home / "config.toml").exists()) == ({"one"}, False)
 

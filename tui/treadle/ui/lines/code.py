@@ -1,4 +1,9 @@
-"""Source code in a theme's colours."""
+"""Source code in a theme's colours.
+
+Pygments cuts the code into tokens, and each kind of token has a role, which a theme colours. Lexing is slow, so a long
+text is lexed a stretch at a time. A stretch starts where no string or comment is likely to be open. A wrong guess
+costs only wrong colours, since a line whose tokens do not spell it is shown plain.
+"""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -44,40 +49,56 @@ _ROLES = {
 
 @lru_cache(256)
 def lexer_for(language: str = "", path: str = "") -> "Lexer | None":
-    """By name only: guessing from the text takes a tenth of a second."""
+    """The lexer for a language's or a file's name. Guessing from the text takes a tenth of a second."""
     from pygments.lexers import get_all_lexers, get_lexer_by_name, get_lexer_for_filename
     from pygments.util import ClassNotFound
 
     # Pygments' own search compiles a thousand patterns, which only a name with no clear owner is worth.
-    own = {PurePath(path).name, f"*{PurePath(path).suffix}"}
-    owners = [names[0] for _, names, globs, _ in get_all_lexers(plugins=False) if names and own.intersection(globs)]
+    own_globs = {PurePath(path).name, f"*{PurePath(path).suffix}"}
+    owners = []
+    for _, names, globs, _ in get_all_lexers(plugins=False):
+        if names and own_globs.intersection(globs):
+            owners.append(names[0])
     try:
         if len(owners) == 1:
             return get_lexer_by_name(owners[0])
-        return get_lexer_for_filename(path) if path else get_lexer_by_name(language) if language else None
+        if path:
+            return get_lexer_for_filename(path)
+        if language:
+            return get_lexer_by_name(language)
+        return None
     except ClassNotFound:
         return None
 
 
 def tokenize(lines: Sequence[str], lexer: "Lexer | None") -> list[Tokens]:
-    """`lines` have no ends."""
+    """The tokens of each line. `lines` have no line ends."""
     safe = [shown(line) for line in lines]
+    result: list[Tokens] = [((line, ""),) for line in safe]
     if lexer is None or max(map(len, safe), default=0) > _LONGEST_LEXED:
-        return [((line, ""),) for line in safe]
-    found: list[list[tuple[str, str]]] = [[]]
-    for _, kind, text in lexer.get_tokens_unprocessed("\n".join(safe) + "\n"):
+        return result
+    for number, (line, tokens) in enumerate(zip(safe, _lex(safe, lexer), strict=False)):
+        # What is reviewed must be what is written, and a few lexers drop or add text.
+        if "".join(text for text, _ in tokens) == line:
+            result[number] = tuple(tokens)
+    return result
+
+
+def _lex(lines: Sequence[str], lexer: "Lexer") -> list[list[tuple[str, str]]]:
+    lexed: list[list[tuple[str, str]]] = [[]]
+    for _, kind, text in lexer.get_tokens_unprocessed("\n".join(lines) + "\n"):
         role = _role(kind)
         for count, part in enumerate(text.split("\n")):
-            if count:
-                found.append([])
-            if found[-1] and (found[-1][-1][1] == role or part.isspace()):
-                found[-1][-1] = found[-1][-1][0] + part, found[-1][-1][1]
+            if count > 0:
+                lexed.append([])
+            tokens = lexed[-1]
+            # Fewer tokens are quicker to draw, so one joins the last if it would look the same.
+            if tokens and (tokens[-1][1] == role or part.isspace()):
+                last_text, last_role = tokens[-1]
+                tokens[-1] = (last_text + part, last_role)
             elif part:
-                found[-1].append((part, role))
-    # What is reviewed must be what is written, and a few lexers drop or add text.
-    found += [[]] * (len(safe) - len(found))
-    pairs = zip(found, safe, strict=False)
-    return [tuple(tokens) if "".join(text for text, _ in tokens) == line else ((line, ""),) for tokens, line in pairs]
+                tokens.append((part, role))
+    return lexed
 
 
 def coloured(tokens: Tokens, palette: Palette) -> list[Segment]:
@@ -106,12 +127,18 @@ class LexedFile:
     def tokens(self, number: int) -> Tokens:
         first = number - number % self._size
         if first not in self._stretches:
-            # Start where a string or comment is unlikely to be open: an unindented line after a blank one.
-            earlier = range(first, max(first - _STRETCH, 0), -1)
-            start = next((n for n in earlier if self.lines[n][:1].strip() and not self.lines[n - 1].strip()), first)
+            start = self._safe_start(first)
             lines = [line.removesuffix("\n").removesuffix("\r") for line in self.lines[start : first + self._size]]
             self._stretches[first] = tokenize(lines, self._lexer)[first - start :]
         return self._stretches[first][number - first]
+
+    def _safe_start(self, first: int) -> int:
+        """The nearest unindented line after a blank one, at or above `first`."""
+        for number in range(first, max(first - _STRETCH, 0), -1):
+            unindented = bool(self.lines[number][:1].strip())
+            if unindented and not self.lines[number - 1].strip():
+                return number
+        return first
 
 
 class Code(Block):
@@ -122,7 +149,10 @@ class Code(Block):
     def __init__(self, language: str = "", path: str = "", first: int = 0) -> None:
         super().__init__()
         self.lines: list[str] = []
-        self.language, self.path, self.first = language, path, first
+        self.language = language
+        self.path = path
+        self.first = first
+        """The number of the first line, or 0 if lines are not numbered."""
 
     @property
     def source(self) -> str:
@@ -134,25 +164,29 @@ class Code(Block):
         if len(self.lines) < 8:
             return False
         text = self.source
-        closed = not (text.count('"""') % 2 or text.count("`") % 2 or text.count("/*") > text.count("*/"))
-        return len(self.lines) >= 80 or (closed and (len(self.lines) >= 30 or not self.lines[-1].strip()))
+        in_string = text.count('"""') % 2 == 1 or text.count("`") % 2 == 1
+        in_comment = text.count("/*") > text.count("*/")
+        if in_string or in_comment:
+            return len(self.lines) >= 80
+        return len(self.lines) >= 30 or not self.lines[-1].strip()
 
     def following(self) -> "Code":
-        return Code(self.language, self.path, self.first and self.first + len(self.lines))
+        if not self.first:
+            return Code(self.language, self.path)
+        return Code(self.language, self.path, self.first + len(self.lines))
 
     def estimate(self) -> int:
         return len(self.lines)
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
         lexed = tokenize(self.lines, lexer_for(self.language, self.path))
-        leads = (f"{self.first + at:>4} + " if self.first else "  " for at in range(len(lexed)))
-        return [row for pair in zip(lexed, leads, strict=True) for row in _code_rows(*pair, width, palette)]
+        rows = []
+        for number, tokens in enumerate(lexed, self.first):
+            lead = f"{number:>4} + " if self.first else "  "
+            rows += _code_rows(tokens, lead, width, palette)
+        return rows
 
 
 @lru_cache(256)
 def _code_rows(tokens: Tokens, lead: str, width: int, palette: Palette) -> list[Row]:
     return wrap_code(coloured(tokens, palette), width, [Segment(lead, palette["muted"])])
-
-
-Source = LexedFile
-"""Its name in earlier releases."""

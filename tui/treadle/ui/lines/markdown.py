@@ -22,6 +22,7 @@ _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,} *$")
 _DIVIDER = re.compile(r"[ |:-]+$")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _MARKUP = re.compile(r"[*_`\[~]")
+_CHECKBOXES = {" ": "☐", "x": "✓", "X": "✓"}
 _EMPHASIS = {
     "strong": Style(bold=True),
     "em": Style(italic=True),
@@ -37,7 +38,9 @@ class PlainLines(Block):
 
     def __init__(self, lines: list[str], style: str = "", lead: str = "") -> None:
         super().__init__()
-        self.lines, self.style, self.lead = lines, style, lead
+        self.lines = lines
+        self.style = style
+        self.lead = lead
 
     @property
     def source(self) -> str:
@@ -47,16 +50,22 @@ class PlainLines(Block):
         return len(self.lines)
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
-        leads = [self.lead, *[" " * len(self.lead)] * len(self.lines)]
-        pairs = zip(self.lines, leads, strict=False)
-        return [row for line, lead in pairs for row in plain_rows(line, lead, self.style, width, palette)]
+        rows = []
+        lead = self.lead
+        for line in self.lines:
+            rows += plain_rows(line, lead, self.style, width, palette)
+            lead = " " * len(lead)
+        return rows
 
 
 class Paragraph(PlainLines):
     __slots__ = ()
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
-        return [row for line in self.lines for row in _prose_rows(line, width, palette)]
+        rows = []
+        for line in self.lines:
+            rows += _prose_rows(line, width, palette)
+        return rows
 
 
 class Table(PlainLines):
@@ -64,11 +73,17 @@ class Table(PlainLines):
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
         headed = len(self.lines) > 1 and _is_divider(self.lines[1])
-        marks = _CELL_EDGE.split(_inside(self.lines[1])) if headed else []
-        lines = [self.lines[0], *self.lines[2:]] if headed else self.lines
-        cells = [_cells(line, palette, headed and not at) for at, line in enumerate(lines)]
-        right = {column for column, mark in enumerate(marks) if mark.strip().endswith("-:") and ":-" not in mark}
-        return table_rows(cells, headed, right, width, palette["border"])
+        body = self.lines
+        cells = []
+        right_aligned = set()
+        if headed:
+            heading, divider, *body = self.lines
+            cells.append(_cells(heading, palette, _EMPHASIS["strong"]))
+            for column, mark in enumerate(_CELL_EDGE.split(_inside(divider))):
+                if mark.strip().endswith("-:") and ":-" not in mark:
+                    right_aligned.add(column)
+        cells += [_cells(line, palette) for line in body]
+        return table_rows(cells, headed, right_aligned, width, palette["border"])
 
 
 @lru_cache(512)
@@ -90,12 +105,12 @@ def _prose_rows(line: str, width: int, palette: Palette) -> list[Row]:
         bar = [Segment("▎ ", palette["muted"])]
         return wrap(_inline(line[quote.end() :], palette, palette["muted"]), width, bar, bar)
     if item := _ITEM.match(line):
-        mark = {" ": "☐", "x": "✓", "X": "✓"}.get(item[3]) or item[2] or "•"
-        lead = [Segment(f"{item[1][: width // 2]}{mark} ", palette["accent"])]
-        return [
-            row if row.continues else row._replace(margin=0)
-            for row in wrap(_inline(line[item.end() :], palette), width, lead)
-        ]
+        indent, number, checkbox = item.groups()
+        mark = _CHECKBOXES.get(checkbox) or number or "•"
+        lead = [Segment(f"{indent[: width // 2]}{mark} ", palette["accent"])]
+        first, *rest = wrap(_inline(line[item.end() :], palette), width, lead)
+        # Unlike other margins, an item's mark is copied with it.
+        return [first._replace(margin=0), *rest]
     text = line.lstrip(" ")
     return wrap([Segment(line[: len(line) - len(text)]), *_inline(text, palette)], width)
 
@@ -108,8 +123,7 @@ def _inside(line: str) -> str:
     return line.strip().removeprefix("|").removesuffix("|")
 
 
-def _cells(line: str, palette: Palette, heading: bool) -> list[list[Segment]]:
-    style = _EMPHASIS["strong"] if heading else None
+def _cells(line: str, palette: Palette, style: Style | None = None) -> list[list[Segment]]:
     return [_inline(text.strip().replace("\\|", "|"), palette, style) for text in _CELL_EDGE.split(_inside(line))]
 
 
@@ -132,7 +146,9 @@ def _inline(text: str, palette: Palette, base: Style | None = None) -> list[Segm
             if kind == "link":
                 segments.append(Segment(shown(f" ({target})"), palette["muted"]))
         elif token.content:
-            look = styles[-1] + palette["accent"] if token.type == "code_inline" else styles[-1]
+            look = styles[-1]
+            if token.type == "code_inline":
+                look += palette["accent"]
             segments.append(Segment(shown(token.content), look))
     return segments
 
@@ -143,7 +159,3 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     return MarkdownIt("zero").enable(["backticks", "emphasis", "strikethrough", "link"])
-
-
-Lines, Prose = PlainLines, Paragraph
-"""Their names in earlier releases."""

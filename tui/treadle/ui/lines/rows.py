@@ -1,8 +1,8 @@
 """From styled text to rows of the screen."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -33,12 +33,16 @@ BLANK = Row(())
 
 
 def shown(text: str) -> str:
-    """One line of outside text, as it is drawn."""
-    return text if text.isprintable() else printable(text.replace("\t", TAB)).replace("\n", "↵")
+    """One line of outside text as it is drawn, with tabs, line ends and control characters made visible."""
+    if text.isprintable():
+        return text
+    return printable(text.replace("\t", TAB)).replace("\n", "↵")
 
 
 def clipped(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, max(width - 1, 0)) + "…"
 
 
 def wrap(
@@ -55,17 +59,22 @@ def wrap(
     text = "".join(segment.text for segment in segments)
     margin = sum(len(segment.text) for segment in lead)
     if cell_len(text) <= room:
-        return [Row([*lead, *segments], margin, False, fill)]
-    hang = [Segment(" " * indent)] if hang is None else hang
-    pieces = _split(segments, map(len, _by_words(text, room) if words else chop_cells(text, room)))
-    first = Row([*lead, *next(pieces)], margin, False, fill)
-    return [first, *(Row([*hang, *piece], indent, True, fill) for piece in pieces)]
+        return [Row([*lead, *segments], margin, continues=False, fill=fill)]
+    if hang is None:
+        hang = [Segment(" " * indent)]
+    lines = _by_words(text, room) if words else chop_cells(text, room)
+    first, *rest = _split(segments, map(len, lines))
+    rows = [Row([*lead, *first], margin, continues=False, fill=fill)]
+    for piece in rest:
+        rows.append(Row([*hang, *piece], indent, continues=True, fill=fill))
+    return rows
 
 
 def wrap_code(segments: Sequence[Segment], width: int, lead: Sequence[Segment], fill: Style | None = None) -> list[Row]:
     """The rest of a long line keeps the line's indentation, so that the shape of the code stays visible."""
     text = "".join(segment.text for segment in segments)
-    if not (indent := min(len(text) - len(text.lstrip(" ")), width // 3)):
+    indent = min(len(text) - len(text.lstrip(" ")), width // 3)
+    if not indent:
         return wrap(segments, width, lead, fill=fill)
     spaces, code = _split(segments, (indent, len(text)))
     first, *rest = wrap(code, width, [*lead, *spaces], fill=fill)
@@ -73,22 +82,29 @@ def wrap_code(segments: Sequence[Segment], width: int, lead: Sequence[Segment], 
 
 
 def restyled(segments: Iterable[Segment], spans: Sequence[tuple[int, int]], style: Style) -> list[Segment]:
-    """`style` laid over these ranges of characters, which are in order and apart."""
-    edges = [0, *(edge for span in spans for edge in span)]
-    lengths = [*(end - start for start, end in pairwise(edges)), 2**60]
-    return [
-        segment._replace(style=segment.style + style if segment.style else style) if index % 2 else segment
-        for index, piece in enumerate(_split(segments, lengths))
-        for segment in piece
-    ]
+    """The segments with `style` laid over these ranges of characters, which are in order and do not overlap."""
+    lengths = []
+    at = 0
+    for start, end in spans:
+        lengths += [start - at, end - start]
+        at = end
+    # The pieces take turns: one outside a span, one inside, and last all that is left.
+    pieces = _split(segments, [*lengths, sys.maxsize])
+    result = next(pieces)
+    for inside in pieces:
+        result += Segment.apply_style(inside, post_style=style)
+        result += next(pieces)
+    return result
 
 
 def _by_words(text: str, room: int) -> Iterator[str]:
     line, used = "", 0
     for word in _words(text, room):
-        size = cell_len(bare := word.rstrip(" "))
+        bare = word.rstrip(" ")
+        size = cell_len(bare)
         # Chinese and Japanese have no spaces and may break anywhere, as may a word that no line could hold.
-        if used + size > room and (size > room or size > 1.5 * len(bare)):
+        breaks_anywhere = size > room or size > 1.5 * len(bare)
+        if used + size > room and breaks_anywhere:
             *whole, line = chop_cells(line + word, room)
             yield from whole
             used = cell_len(line)
@@ -111,16 +127,20 @@ def _words(text: str, room: int) -> Iterator[str]:
 
 
 def _split(segments: Iterable[Segment], lengths: Iterable[int]) -> Iterator[list[Segment]]:
+    """Cut the segments into pieces of these numbers of characters."""
     source = iter(segments)
     text, style, at = "", None, 0
     for length in lengths:
         piece = []
         while length:
             if at == len(text):
-                if (following := next(source, None)) is None:
+                following = next(source, None)
+                if following is None:
                     break
                 text, style, at = following.text, following.style, 0
-            if part := text[at : at + length]:
+            part = text[at : at + length]
+            if part:
                 piece.append(Segment(part, style))
-                at, length = at + len(part), length - len(part)
+                at += len(part)
+                length -= len(part)
         yield piece

@@ -1,4 +1,9 @@
-"""Sorting text into blocks as it arrives."""
+"""Sorting text into blocks as it arrives.
+
+A stream adds each line to the last block, or starts another when the kind of text changes or the block is full. So a
+chunk alters only the last block or two, however long the reply has grown. The line that has no end yet is shown too,
+and is taken out again when more of it comes.
+"""
 
 import re
 
@@ -14,13 +19,14 @@ _AFTER_LANGUAGE = re.compile(r"[^\w+#.-].*")
 
 
 class Stream:
-    """Appends to `blocks`. The line that is still open is shown too, and taken back when more of it comes."""
+    """Cuts what it is fed into lines, which a subclass appends to `blocks`."""
 
     def __init__(self, blocks: list[Block]) -> None:
         self.blocks = blocks
         self._open_line = ""
         self._block: PlainLines | Code | None = None
         self._shown_in: PlainLines | Code | None = None
+        """The block whose last line is the open one."""
 
     def feed(self, text: str) -> None:
         if self._shown_in:
@@ -33,9 +39,9 @@ class Stream:
             whole += parts
         for line in whole:
             for piece in pieces(line.removesuffix("\r")):
-                self._add(piece, True)
+                self._add(piece, whole=True)
         if self._open_line.strip():
-            self._add(self._open_line.removesuffix("\r"), False)
+            self._add(self._open_line.removesuffix("\r"), whole=False)
 
     def _add(self, line: str, whole: bool) -> None:
         raise NotImplementedError
@@ -74,11 +80,13 @@ class MarkdownStream(Stream):
         elif fence := Fence.opened_by(line):
             if whole:
                 self._close_gap()
-                self._fence, self._block = fence, Code(_AFTER_LANGUAGE.sub("", fence.info).lower())
+                self._fence = fence
+                self._block = Code(language=_AFTER_LANGUAGE.sub("", fence.info).lower())
                 self.blocks.append(self._block)
         elif whole or line.strip() not in ("`", "``"):
             self._close_gap()
-            self._put(self._text_block(Table if line.lstrip().startswith("|") else Paragraph), line, whole)
+            kind = Table if line.lstrip().startswith("|") else Paragraph
+            self._put(self._text_block(kind), line, whole)
 
     def _add_code(self, fence: Fence, line: str, whole: bool) -> None:
         assert self._block
@@ -93,24 +101,35 @@ class MarkdownStream(Stream):
         """Blank lines are drawn only once something follows them, and several as one."""
         if self._gap:
             self._gap = False
-            self._put(self._text_block(Paragraph), "", True)
+            self._put(self._text_block(Paragraph), "", whole=True)
 
     def _text_block(self, kind: type[PlainLines]) -> PlainLines | Code:
         most = _TABLE_LINES if kind is Table else _BLOCK_LINES
-        return self._block if type(self._block) is kind and len(self._block.lines) < most else kind([])
+        if type(self._block) is kind and len(self._block.lines) < most:
+            return self._block
+        return kind([])
 
 
 def pieces(line: str) -> list[str]:
     """A very long line as several, cut at spaces, so that none is slow to draw."""
     found, at = [], 0
     while len(line) - at > LONGEST_LINE:
-        end = line.rfind(" ", at + LONGEST_LINE // 2, at + LONGEST_LINE) + 1 or at + LONGEST_LINE
+        end = at + LONGEST_LINE
+        space = line.rfind(" ", at + LONGEST_LINE // 2, end)
+        if space >= 0:
+            end = space + 1
         found.append(line[at:end])
         at = end
     return [*found, line[at:]]
 
 
 def text_blocks(text: str, style: str = "", lead: str = "") -> list[Block]:
-    lines = [piece for line in text.replace("\r\n", "\n").split("\n") for piece in pieces(line)]
-    starts = range(0, len(lines), _BLOCK_LINES)
-    return [PlainLines(lines[at : at + _BLOCK_LINES], style, " " * len(lead) if at else lead) for at in starts]
+    """Plain text as blocks. `lead` stands before the first line, and the others are indented to match."""
+    lines = []
+    for line in text.replace("\r\n", "\n").split("\n"):
+        lines += pieces(line)
+    blocks: list[Block] = []
+    for at in range(0, len(lines), _BLOCK_LINES):
+        blocks.append(PlainLines(lines[at : at + _BLOCK_LINES], style, lead))
+        lead = " " * len(lead)
+    return blocks

@@ -3,19 +3,18 @@
 import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 
-from treadle.ui.lines.view import Block, BlockView
+from treadle.ui.lines.streams import FileStream
+from treadle.ui.lines.view import Block, BlockView, Position
+from treadle.ui.review.diff import diff_blocks
+from treadle.ui.review.heads import Head
+from treadle.ui.review.ticks import Diff
 from treadle.ui.theme import Palette
-
-if TYPE_CHECKING:
-    from treadle.ui.lines.streams import FileStream
-    from treadle.ui.review.heads import Head
-    from treadle.ui.review.ticks import Diff
 
 Place = tuple[str, int]
 """A path and a part of its diff. Unlike a block's index, it outlasts a new drawing."""
@@ -37,28 +36,39 @@ class DiffView(BlockView):
         self.diffs: list[Diff] = []
         self.draft: FileStream | None = None
         self._stops: dict[int, Head] = {}
-        """By the index of the block."""
+        """The heads that the cursor stops at, by the index of their block."""
         self._split = self._unfolded = False
         self._drawings = 0
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         """Asked only of a brief request, which takes no more of the screen than it needs."""
         blocks = self.blocks[: viewport.height]
-        return min(sum(len(block.layout(max(width, 10), self.palette)) for block in blocks), viewport.height // 3)
+        height = sum(len(block.layout(max(width, 10), self.palette)) for block in blocks)
+        return min(height, viewport.height // 3)
 
     @property
-    def head(self) -> "Head | None":
-        return None if self.cursor is None else self._stops.get(self.cursor)
+    def head(self) -> Head | None:
+        """The head at the cursor."""
+        if self.cursor is None:
+            return None
+        return self._stops.get(self.cursor)
+
+    @property
+    def file_number(self) -> int | None:
+        """Which of `diffs` the cursor is in."""
+        if self.head and self.head.diff in self.diffs:
+            return self.diffs.index(self.head.diff)
+        return None
 
     @property
     def place(self) -> Place | None:
-        return (head.diff.edit.path, head.part) if (head := self.head) else None
+        if not self.head:
+            return None
+        return self.head.diff.edit.path, self.head.part
 
-    async def show_diffs(self, diffs: "list[Diff]", place: Place | None = None) -> None:
-        from treadle.ui.review.diff import diff_blocks
-        from treadle.ui.review.heads import Head
-
-        self._drawings = drawing = self._drawings + 1
+    async def show_diffs(self, diffs: list[Diff], place: Place | None = None) -> None:
+        self._drawings += 1
+        drawing = self._drawings
         self.diffs = diffs
         blocks = await asyncio.to_thread(diff_blocks, diffs, self._split, self._unfolded)
         # Something newer may have taken the view while the blocks were being made.
@@ -70,12 +80,12 @@ class DiffView(BlockView):
 
     def show_blocks(self, blocks: list[Block], follow: bool = False) -> None:
         self._drawings += 1
-        self.diffs, self.draft, self._stops = [], None, {}
+        self.diffs = []
+        self.draft = None
+        self._stops = {}
         self.set_blocks(blocks, follow)
 
     def add_draft(self, path: str, text: str) -> None:
-        from treadle.ui.lines.streams import FileStream
-
         if not self.draft or self.draft.path != path:
             self.show_blocks([], follow=True)
             self.draft = FileStream(self.blocks, path)
@@ -85,7 +95,10 @@ class DiffView(BlockView):
 
     def bookmark(self) -> Callable[[], None]:
         """A function that brings back the cursor, the ticks and the look as they are now."""
-        diffs, place, look, top = self.diffs, self.place, (self._split, self._unfolded), self.scroll_y
+        diffs = self.diffs
+        place = self.place
+        look = (self._split, self._unfolded)
+        top = self.scroll_y
         ticks = [diff.ticked for diff in diffs]
 
         def restore() -> None:
@@ -111,9 +124,11 @@ class DiffView(BlockView):
     def show_file(self, number: int) -> None:
         """Put the cursor on that file, and the file at the top."""
         wanted = self.diffs[number % len(self.diffs)]
-        if (index := next((at for at, head in self._stops.items() if head.diff is wanted), None)) is not None:
-            self._settle((index, 0))
-            self._stop_at(index)
+        for index, head in self._stops.items():
+            if head.diff is wanted:
+                self._show_from(Position(index, 0))
+                self._stop_at(index)
+                return
 
     def action_step(self, by: int) -> None:
         before = self.cursor
@@ -143,15 +158,19 @@ class DiffView(BlockView):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if not self._settling:
+        if not self._scrolling_itself:
             self._follow_scroll()
 
     def _follow_scroll(self) -> None:
-        """Keys act on the head at the cursor, so it goes to the first in sight, or else to the one of these lines."""
+        """Keep the cursor with what is in sight, since keys act on it.
+
+        It moves to the first head on screen. If there is none, it moves to the head of the lines that are.
+        """
         self.post_message(self.Moved())
-        if self.cursor is None or 0 <= self._starts[self.cursor] - self.scroll_y < self.size.height:
+        if self.cursor is None or self._is_in_sight(self.cursor, self.size.height):
             return
-        stops, top = list(self._stops), round(self.scroll_y)
+        stops = list(self._stops)
+        top = round(self.scroll_y)
         first = bisect_left(stops, top, key=self._starts.__getitem__)
         last = bisect_right(stops, top + self.size.height - 1, key=self._starts.__getitem__) - 1
         self.cursor = stops[max(min(first, last), 0)]
@@ -162,11 +181,13 @@ class DiffView(BlockView):
             self.run_worker(self.show_diffs(self.diffs, place))
 
     def _go_to(self, place: Place | None, reveal: bool = True) -> None:
+        """Put the cursor on the stop that is nearest to `place` in its file, or else on the first stop."""
+        first = next(iter(self._stops), None)
         path, part = place or ("", 0)
         in_file = [at for at, head in self._stops.items() if head.diff.edit.path == path]
-        index = min(in_file, key=lambda at: abs(self._stops[at].part - part), default=next(iter(self._stops), None))
+        index = min(in_file, key=lambda at: abs(self._stops[at].part - part), default=first)
         # From the first stop the view stays at the top, where the file's warnings are.
-        self._stop_at(index, reveal and index != next(iter(self._stops), None))
+        self._stop_at(index, reveal and index != first)
 
     def _stop_at(self, index: int | None, reveal: bool = True) -> None:
         self.cursor = index

@@ -28,5 +28,7 @@ class GrantMenu:
     def move(self, by: int) -> None:
         """The narrowest reach comes first, whichever arrow is pressed."""
         reaches = list(self.choices)
-        at = reaches.index(self.chosen) + by if self.chosen else 0
+        at = 0
+        if self.chosen:
+            at = reaches.index(self.chosen) + by
         self.chosen = reaches[max(0, min(at, len(reaches) - 1))]

@@ -51,43 +51,59 @@ class KeyGuard:
 
         `after_keys` runs a function once the keys that have already arrived are dealt with.
         """
-        self._to_prompt, self._bookmark, self._announce, self._after_keys = to_prompt, bookmark, announce, after_keys
+        self._to_prompt = to_prompt
+        self._bookmark = bookmark
+        self._announce = announce
+        self._after_keys = after_keys
         self._held: list[Key] = []
+        """The keys since the last pause, which may yet turn out to be the start of a sentence."""
         self._only_moves = True
+        """Whether all the held keys were moves. Only then can one more key still be meant for the pane."""
         self._answer: Meaning | None = None
         self._restore: Callable[[], None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._last = Key("", None)
-        self._last_went: Literal["answer", "text", "other"] = "other"
+        self._last_was: Literal["answer", "text", "other"] = "other"
         self._gaps: deque[float] = deque(maxlen=40)
+        """The seconds between the letters that the user typed last."""
         self._open_from = float("inf")
 
     @property
     def pause(self) -> float:
-        """Someone who has been typing slowly gets longer to type a second letter."""
-        usual = sorted(self._gaps)[len(self._gaps) * 3 // 4] if len(self._gaps) >= 8 else 0
+        """How long the keyboard must be quiet before an answer counts. A slow typist gets longer."""
+        if len(self._gaps) < 8:
+            return PAUSE_SECONDS
+        usual = sorted(self._gaps)[len(self._gaps) * 3 // 4]
         return max(PAUSE_SECONDS, min(2 * usual, LONGEST_PAUSE_SECONDS))
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether no key is held, so that the next one is judged by itself."""
+        return not self._held
 
     @property
     def is_open(self) -> bool:
         return time.monotonic() >= self._open_from
 
     def open(self) -> float:
-        """Something new waits for an answer. Gives the seconds until a key can be one."""
+        """Something new waits for an answer. Return the seconds until a key can be one."""
         self.close()
         now = time.monotonic()
-        repeats_end = self._last.time + self.pause + REPEAT_SECONDS if self._last_went == "answer" else now
-        self._open_from = max(now + REACTION_SECONDS, repeats_end)
+        self._open_from = now + REACTION_SECONDS
+        if self._last_was == "answer":
+            repeats_end = self._last.time + self.pause + REPEAT_SECONDS
+            self._open_from = max(self._open_from, repeats_end)
         return self._open_from - now
 
     def close(self) -> None:
-        """What a held answer was meant for is gone."""
+        """The proposal is gone: drop a held answer, and take no other until `open`."""
         self._open_from = float("inf")
         self._hold(None)
 
     def release(self) -> None:
         """The held keys were text after all: take back what they did, and type them into the prompt."""
-        text, restore = "".join(key.character or "" for key in self._held if key.is_printable), self._restore
+        text = "".join(key.character or "" for key in self._held if key.is_printable)
+        restore = self._restore
         self._forget()
         if restore:
             restore()
@@ -96,46 +112,58 @@ class KeyGuard:
     def overhear(self, key: Key) -> None:
         """A key that goes to a dialog. It is never held, but a repeat of it must not answer once the dialog is gone."""
         self._forget()
-        self._last, self._last_went = key, "text" if key.is_printable else "other"
+        self._last = key
+        self._last_was = "text" if key.is_printable else "other"
 
     async def takes(self, key: Key, meaning: Meaning | None, focused: bool) -> bool:
         """Whether `key` is dealt with. If not, it goes on to whatever has the focus by then."""
         if key.key.startswith(_MODIFIER_KEYS):
             return False
-        last, went, gap = self._last, self._last_went, key.time - self._last.time
-        repeated = key.key == last.key and gap < self.pause + REPEAT_SECONDS
-        mid_sentence = went == "text" and gap < self.pause
-        self._last, self._last_went = key, "answer" if meaning and meaning.kind == "answer" else "other"
-        counts = not repeated and key.time >= self._open_from
+        gap = key.time - self._last.time
+        repeated = key.key == self._last.key and gap < self.pause + REPEAT_SECONDS
+        can_answer = not repeated and key.time >= self._open_from
+        after_text = self._last_was == "text"
+        after_answer = self._last_was == "answer"
+        mid_sentence = after_text and gap < self.pause
+        self._last = key
+        self._last_was = "answer" if meaning and meaning.kind == "answer" else "other"
 
         if not (key.is_printable or key.key in _TYPING_KEYS):
             # No sentence holds such a key, so it need not wait.
             self._forget()
-            if meaning and (counts or meaning.kind != "answer"):
+            if meaning and (can_answer or meaning.kind != "answer"):
                 await meaning.act()
-            return bool(meaning)
-        if repeated and went == "answer":
-            self._last_went = "answer"
+            return meaning is not None
+        if repeated and after_answer:
+            # An answer's key is being held down, and must not answer the next proposal too.
+            self._last_was = "answer"
             self._keep(key, moves=False)
             return True
         if meaning and not mid_sentence and (self._only_moves or repeated):
-            self._restore = self._restore or self._bookmark()
-            self._keep(key, moves=meaning.kind == "move")
-            if meaning.kind != "answer":
-                await meaning.act()
-            elif counts:
-                self._hold(meaning)
+            await self._take_for_now(key, meaning, can_answer)
             return True
+
         if self._held or (focused and key.is_printable):
             self.release()
-        self._last_went = "text" if key.is_printable else "other"
-        if went == "text" and key.is_printable and not repeated and gap < LONGEST_PAUSE_SECONDS:
+        self._last_was = "text" if key.is_printable else "other"
+        if after_text and key.is_printable and not repeated and gap < LONGEST_PAUSE_SECONDS:
             self._gaps.append(gap)
         return False
 
+    async def _take_for_now(self, key: Key, meaning: Meaning, can_answer: bool) -> None:
+        """Take a key as meant for the pane, in a way that `release` can still take back."""
+        if not self._restore:
+            self._restore = self._bookmark()
+        self._keep(key, moves=meaning.kind == "move")
+        if meaning.kind != "answer":
+            await meaning.act()
+        elif can_answer:
+            self._hold(meaning)
+
     def _keep(self, key: Key, moves: bool) -> None:
         self._held.append(key)
-        self._only_moves &= moves
+        if not moves:
+            self._only_moves = False
         self._wait(self.pause - _GRACE_SECONDS, self._nearly_quiet)
 
     def _nearly_quiet(self) -> None:
@@ -163,5 +191,8 @@ class KeyGuard:
     def _forget(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._held, self._only_moves, self._restore, self._timer = [], True, None, None
+        self._timer = None
+        self._held = []
+        self._only_moves = True
+        self._restore = None
         self._hold(None)

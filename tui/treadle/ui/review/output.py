@@ -1,5 +1,7 @@
 """All that the check printed in a trial."""
 
+from math import ceil
+
 from textual.app import ComposeResult
 
 from treadle.events import Verdict
@@ -21,9 +23,12 @@ class CheckOutput(Page):
     def __init__(self, verdict: Verdict, palette: Palette) -> None:
         super().__init__(verdict.command)
         lines = verdict.output.rstrip().split("\n")
-        width = self.box.styles.width = max(_NARROWEST, *(len(line) + _FRAME for line in (verdict.command, *lines)))
-        room = min(width, self.app.size.width) - _FRAME
-        self.box.styles.height = sum(max(len(line) - 1, 0) // max(room, 1) + 1 for line in lines) + _FRAME
+        longest = max(map(len, [verdict.command, *lines]))
+        width = max(_NARROWEST, longest + _FRAME)
+        room = max(min(width, self.app.size.width) - _FRAME, 1)
+        rows = sum(max(ceil(len(line) / room), 1) for line in lines)
+        self.box.styles.width = width
+        self.box.styles.height = rows + _FRAME
         self.view = BlockView(palette)
         self.view.set_blocks(text_blocks(verdict.output.rstrip()), follow=True)
 

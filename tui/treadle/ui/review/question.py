@@ -30,8 +30,28 @@ class Question:
         """Text that the user typed, and that must not be lost."""
         return [diff.edit for diff in self.diffs if diff.amended]
 
+    def edits_left_out(self, decision: Decision) -> list[FileEdit]:
+        """The user's own edits that this decision does not apply."""
+        return [diff.edit for diff in self.diffs if diff.amended and not (decision.approved and diff.ticked)]
+
+    def allows(self, action: str) -> bool:
+        """Whether this action of the pane makes sense for this kind of proposal."""
+        if isinstance(self.proposal, ChangeProposal):
+            return action != "sandbox"
+        if isinstance(self.proposal, ActionProposal):
+            return action in ("approve", "reject", "reason")
+        if action == "always":
+            return bool(self.proposal.prefix)
+        if action == "sandbox":
+            # A command that asks for a reason of its own, such as leaving the sandbox, is not one to put there.
+            return not self.proposal.reason
+        return action != "tick"
+
     async def prepare(self, earlier: "Question | None") -> list[FileEdit]:
-        """`earlier` is the proposal before it was rebased. Gives those of its user's edits that no longer fit."""
+        """Make the diffs, with the user's ticks and edits from `earlier`, which is this question before a rebase.
+
+        Return the edits that no longer fit.
+        """
         self.diffs = await asyncio.to_thread(lambda: [_diff(file, file.edit, file.warnings) for file in self.files])
         if not earlier:
             return []
@@ -43,16 +63,19 @@ class Question:
         return left
 
     async def adopt(self, own: FileEdit) -> bool:
-        """Put the user's edit in its file's place. The file may have changed on disk while they typed."""
+        """Put the user's edit in its file's place, and say if it fits. The file may have changed while they typed."""
         from treadle.changes.risks import assess
 
-        for at, file in enumerate(self.files):
-            if (file.edit.source, file.edit.path) == (own.source, own.path) and self.diffs[at].editable:
-                mine = own if own.old == file.edit.old else own.rebased(file.edit.old)
-                if mine:
-                    warnings = (await assess(mine)).warnings
-                    self.diffs[at] = await asyncio.to_thread(_diff, file, replace(mine, doubts=()), warnings, True)
-                return bool(mine)
+        for index, file in enumerate(self.files):
+            same_file = (file.edit.source, file.edit.path) == (own.source, own.path)
+            if not (same_file and self.diffs[index].editable):
+                continue
+            fitted = own if own.old == file.edit.old else own.rebased(file.edit.old)
+            if not fitted:
+                return False
+            warnings = (await assess(fitted)).warnings
+            self.diffs[index] = await asyncio.to_thread(_diff, file, replace(fitted, doubts=()), warnings, amended=True)
+            return True
         return False
 
     async def warn_late(self, redraw: Callable[[], None]) -> None:
@@ -60,18 +83,25 @@ class Question:
         for file, diff in zip(self.files, list(self.diffs), strict=True):
             if file.late_warnings and not diff.amended:
                 late = await file.late_warnings()
-                diff.warnings = (*(warning for warning in diff.warnings if warning != _UNCHECKED), *late)
+                kept = [warning for warning in diff.warnings if warning != _UNCHECKED]
+                diff.warnings = (*kept, *late)
                 redraw()
 
     def approval(self) -> Decision:
+        """The decision that approving gives now. With nothing ticked, it is a rejection."""
         if isinstance(self.proposal, ChangeProposal):
             files = tuple(diff.decision() for diff in self.diffs)
-            return Decision(True, files=files) if any(file.approved for file in files) else Decision(False)
+            if not any(file.approved for file in files):
+                return Decision(False)
+            return Decision(True, files=files)
         if isinstance(self.proposal, CommandProposal) and self.amended:
             return Decision(True, text=self.proposal.command)
         return Decision(True)
 
 
 def _diff(file: FileProposal, edit: FileEdit, warnings: tuple[str, ...], amended: bool = False) -> Diff:
-    unchecked = bool(file.late_warnings and not amended)
-    return Diff(edit, True, (*[_SENSITIVE] * file.sensitive, *warnings, *[_UNCHECKED] * unchecked), amended)
+    if file.sensitive:
+        warnings = (_SENSITIVE, *warnings)
+    if file.late_warnings and not amended:
+        warnings = (*warnings, _UNCHECKED)
+    return Diff(edit, tickable=True, warnings=warnings, amended=amended)

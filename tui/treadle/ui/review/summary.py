@@ -6,10 +6,12 @@ from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
+from treadle.counting import counted
 from treadle.ui.lines.rows import Row
 from treadle.ui.review.diffview import DiffView
 from treadle.ui.review.grant import GrantMenu
 from treadle.ui.review.heads import BOLD, file_row, remark
+from treadle.ui.review.ticks import FILE, Diff
 from treadle.ui.review.trial import TrialRun
 
 _SMALLEST = 6
@@ -23,7 +25,8 @@ class Summary(Widget):
 
     def __init__(self, pane: Widget, view: DiffView) -> None:
         super().__init__()
-        self.pane, self.view = pane, view
+        self.pane = pane
+        self.view = view
         self.note = ""
         self.trial: TrialRun | None = None
         self.menu: GrantMenu | None = None
@@ -31,6 +34,7 @@ class Summary(Widget):
         self._files: dict[int, int] = {}
         """The number of the file in each row of the list."""
         self._first = 0
+        """The number of the file at the top of the list."""
 
     def redraw(self) -> None:
         before = len(self._rows)
@@ -54,69 +58,88 @@ class Summary(Widget):
                 self.view.activate(self.view.cursor)
 
     def _lay_out(self, width: int) -> None:
-        width, palette, files = max(width, 10), self.view.palette, len(self.view.diffs)
-        room = max(_SMALLEST, self.pane.size.height * 2 // 5)
+        width = max(width, 10)
         self._files = {}
-        if self.menu:
-            rows = self._menu(self.menu, width)
-        else:
-            rows = self.trial.rows(width, palette, room // 2, terse=room < _ROOMY) if self.trial else []
-            rows += remark("! ", self.note, width, palette) if self.note else []
-            rows += self._cautions(width) if files > 1 else []
+        self._rows = self._menu(self.menu, width) if self.menu else self._overview(width)
+        if self._rows:
+            self._rows.append(Row([Segment("─" * width, self.view.palette["border"])]))
+
+    def _overview(self, width: int) -> list[Row]:
+        palette = self.view.palette
+        room = max(_SMALLEST, self.pane.size.height * 2 // 5)
+        rows = []
+        if self.trial:
+            rows += self.trial.rows(width, palette, room // 2, terse=room < _ROOMY)
+        if self.note:
+            rows += remark("! ", self.note, width, palette)
+        if len(self.view.diffs) > 1:
+            rows += self._cautions(width)
             # The list gives way first, since each file has a head of its own among the diffs.
-            if min(files, room - len(rows)) > 1:
-                rows += self._list(width, room - len(rows), len(rows))
-        self._rows = [*rows, Row([Segment("─" * width, palette["border"])])] if rows else []
+            if room - len(rows) > 1:
+                rows += self._list(width, room - len(rows), y=len(rows))
+        return rows
 
     def _cautions(self, width: int) -> list[Row]:
-        """Among many files, a warning further down would be approved unseen."""
-        warned = [diff for diff in self.view.diffs if diff.warnings and diff.ticked]
-        doubted = sum(not diff.includes(hunk) for diff in self.view.diffs for hunk in diff.edit.doubted)
+        """The first warning and the count of doubts. Among many files, one further down would be approved unseen."""
         rows = []
+        warned = [diff for diff in self.view.diffs if diff.warnings and diff.ticked]
         if warned:
-            others = f" (and warnings on {_counted(len(warned) - 1, 'more file')})" * (len(warned) > 1)
-            rows += remark("! ", f"{warned[0].edit.path}: {warned[0].warnings[0]}{others}", width, self.view.palette)[
-                :2
-            ]
-        if doubted:
-            rows += remark("? ", f"{_counted(doubted, 'hunk')} in doubt, left unticked", width, self.view.palette)
+            first, *others = warned
+            text = f"{first.edit.path}: {first.warnings[0]}"
+            if others:
+                text += f" (and warnings on {counted(len(others), 'more file')})"
+            rows += remark("! ", text, width, self.view.palette)[:2]
+        doubts = sum(len(diff.unticked_doubts) for diff in self.view.diffs)
+        if doubts:
+            rows += remark("? ", f"{counted(doubts, 'hunk')} in doubt, left unticked", width, self.view.palette)
         return rows
 
     def _list(self, width: int, room: int, y: int) -> list[Row]:
-        """A window on the files that follows the cursor."""
-        diffs, palette, head = self.view.diffs, self.view.palette, self.view.head
-        current = diffs.index(head.diff) if head and head.diff in diffs else 0
-        margin = int(room > 2)
-        self._first = max(0, min(max(self._first, current + 1 + margin - room), current - margin, len(diffs) - room))
+        """A window of `room` rows on the files, drawn from row `y`. It scrolls no more than the cursor needs."""
+        diffs = self.view.diffs
+        palette = self.view.palette
+        current = self.view.file_number or 0
+        margin = 1 if room > 2 else 0
+        first = max(self._first, current + 1 + margin - room)
+        first = min(first, current - margin, len(diffs) - room)
+        self._first = max(first, 0)
         numbers = range(self._first, min(self._first + room, len(diffs)))
         self._files = dict(enumerate(numbers, y))
-        marks = {number: Segment("  ") for number in numbers} | {current: Segment("▸ ", palette["accent"])}
-        return [Row([marks[number], *file_row(diffs[number], width - 2, palette)]) for number in numbers]
+        rows = []
+        for number in numbers:
+            mark = Segment("▸ ", palette["accent"]) if number == current else Segment("  ")
+            rows.append(Row([mark, *file_row(diffs[number], width - 2, palette)]))
+        return rows
 
     def _menu(self, menu: GrantMenu, width: int) -> list[Row]:
         palette = self.view.palette
         rows = remark("", menu.question, width, palette, "accent")
         for reach, label in menu.choices.items():
-            chosen = reach == menu.chosen
-            segment = Segment(f" {'(•)' if chosen else '( )'} {label}", BOLD if chosen else None)
-            rows.append(Row([segment], fill=palette["selection"] if chosen else None))
+            if reach == menu.chosen:
+                rows.append(Row([Segment(f" (•) {label}", BOLD)], fill=palette["selection"]))
+            else:
+                rows.append(Row([Segment(f" ( ) {label}")]))
         keys = "enter allows it, escape goes back" if menu.chosen else "Choose with ↓, then press enter"
         return rows + remark("", keys, width, palette, "muted")
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def title_of(name: str, view: DiffView) -> tuple[str, str]:
-    """What the frame says above, of the ticked files, and below, of the cursor."""
-    diffs, head = view.diffs, view.head
+def totals(diffs: list[Diff]) -> str:
+    """What is ticked, for the top of the pane's frame: `2 of 3 files  +10 −4`."""
     ticked = [diff for diff in diffs if diff.ticked]
-    files = f"{len(ticked):,} of " * (len(ticked) < len(diffs)) + _counted(len(diffs), "file")
-    added, removed = (sum(diff.counts[side] for diff in ticked if not diff.edit.link) for side in (0, 1))
-    place = []
-    if head and len(diffs) > 1 and head.diff in diffs:
-        place.append(f"file {diffs.index(head.diff) + 1}/{len(diffs)}")
-    if head and head.part >= 0 and len(head.diff.edit.hunks) > 1:
-        place.append(f"hunk {head.part + 1}/{len(head.diff.edit.hunks)}")
-    return f"{name}  {files}  +{added:,} −{removed:,}", "  ".join(place)
+    files = "1 file" if len(diffs) == 1 else f"{len(diffs):,} files"
+    if len(ticked) < len(diffs):
+        files = f"{len(ticked):,} of {files}"
+    added = sum(diff.counts.added for diff in ticked)
+    removed = sum(diff.counts.removed for diff in ticked)
+    return f"{files}  +{added:,} −{removed:,}"
+
+
+def cursor_position(view: DiffView) -> str:
+    """Where the cursor is, for the bottom of the pane's frame: `file 1/3  hunk 2/5`."""
+    head = view.head
+    parts = []
+    if view.file_number is not None and len(view.diffs) > 1:
+        parts.append(f"file {view.file_number + 1}/{len(view.diffs)}")
+    if head and head.part != FILE and len(head.diff.edit.hunks) > 1:
+        parts.append(f"hunk {head.part + 1}/{len(head.diff.edit.hunks)}")
+    return "  ".join(parts)

@@ -12,7 +12,7 @@ from treadle.ui.lines.rows import Row, clipped, shown, wrap
 from treadle.ui.review.heads import BOLD, remark
 from treadle.ui.theme import Palette
 
-SETTLE_SECONDS = 0.4
+RETRY_DELAY_SECONDS = 0.4
 """Ticks often come several at a time, and only the last state is worth a run."""
 _LONGEST_COMMAND = 40
 
@@ -21,19 +21,24 @@ class TrialRun:
     """The check of one version of the change. Another version gets another of these."""
 
     def __init__(self, proposal: ChangeProposal, decide: Callable[[], Decision], redraw: Callable[[], None]) -> None:
-        self.proposal, self._decide, self._redraw = proposal, decide, redraw
+        self.proposal = proposal
+        self._decide = decide
+        self._redraw = redraw
         self.verdict: Verdict | None = None
         self.trouble = ""
         self._started = time.monotonic()
 
     async def run(self, again: bool) -> None:
         assert self.proposal.trial
-        await asyncio.sleep(SETTLE_SECONDS * again)
+        if again:
+            await asyncio.sleep(RETRY_DELAY_SECONDS)
         clock = asyncio.create_task(self._count_seconds())
         try:
-            if changes := await asyncio.to_thread(lambda: self.proposal.decided(self._decide())):
+            changes = await asyncio.to_thread(lambda: self.proposal.decided(self._decide()))
+            if changes:
                 self.verdict = await self.proposal.trial(changes)
-                self.trouble = "" if self.verdict else "The change could not be tried, so it is untested."
+                if not self.verdict:
+                    self.trouble = "The change could not be tried, so it is untested."
             else:
                 self.trouble = "Nothing is ticked, so there is nothing to try."
         except (TreadleError, OSError) as error:
@@ -48,33 +53,62 @@ class TrialRun:
             self._redraw()
 
     def rows(self, width: int, palette: Palette, most_lines: int, terse: bool) -> list[Row]:
-        """If `terse`, a check that passes gets only its first row."""
+        """If `terse`, a check that passes gets only its headline."""
         if self.trouble:
             return remark("○ ", self.trouble, width, palette, "muted")
-        verdict = self.verdict
-        command = shown(verdict.command if verdict else self.proposal.check) or "The check"
-        command = command if len(command) <= _LONGEST_COMMAND else f"{command[: _LONGEST_COMMAND - 1]}…"
-        mark, style, words = _outcome(verdict)
-        seconds = f"{verdict.seconds:.1f}" if verdict else f"{time.monotonic() - self._started:.0f}"
-        head = [Segment(command, palette[style] + BOLD), Segment(f" {words}  ", palette[style])]
-        rows = wrap([*head, Segment(f"{seconds}\xa0s", palette["muted"])], width, [Segment(f"{mark} ", palette[style])])
-        if not verdict or (terse and verdict.passed):
-            return rows
-        style = "muted" if verdict.passed else "foreground"
-        lines = [remark("  ", line[: 4 * width], width, palette, style) for line in verdict.lines]
-        if sum(map(len, lines)) > most_lines:
-            # The first lines say what went wrong and the last one how much, so it is the middle that gives way.
-            told = verdict.lines
-            kept = told if len(told) <= most_lines else [*told[: most_lines - 1], told[-1]]
-            lines = [remark("  ", clipped(shown(line[:width]), width - 2), width, palette, style) for line in kept]
-        return rows + [row for line in lines for row in line]
+        headline = self._headline(width, palette)
+        if not self.verdict or (terse and self.verdict.passed):
+            return headline
+        return headline + _output_rows(self.verdict, width, palette, most_lines)
+
+    def _headline(self, width: int, palette: Palette) -> list[Row]:
+        """For example: `✓ pytest -q passes with this change  1.2 s`."""
+        if self.verdict:
+            command = self.verdict.command
+            seconds = f"{self.verdict.seconds:.1f}"
+        else:
+            command = self.proposal.check
+            seconds = f"{time.monotonic() - self._started:.0f}"
+        command = shown(command) or "The check"
+        if len(command) > _LONGEST_COMMAND:
+            command = command[: _LONGEST_COMMAND - 1] + "…"
+        mark, style, words = _outcome(self.verdict)
+        segments = [
+            Segment(command, palette[style] + BOLD),
+            Segment(f" {words}  ", palette[style]),
+            Segment(f"{seconds}\xa0s", palette["muted"]),
+        ]
+        return wrap(segments, width, [Segment(f"{mark} ", palette[style])])
+
+
+def _output_rows(verdict: Verdict, width: int, palette: Palette, most: int) -> list[Row]:
+    """The telling lines of the check's output: wrapped if they then fit in `most` rows, and otherwise clipped."""
+    style = "muted" if verdict.passed else "foreground"
+    rows = []
+    for line in verdict.lines:
+        rows += remark("  ", line[: 4 * width], width, palette, style)
+    if len(rows) <= most:
+        return rows
+    lines = list(verdict.lines)
+    if len(lines) > most:
+        # The first lines say what went wrong and the last one how much, so it is the middle that gives way.
+        lines = [*lines[: most - 1], lines[-1]]
+    rows = []
+    for line in lines:
+        rows += remark("  ", clipped(shown(line[:width]), width - 2), width, palette, style)
+    return rows
 
 
 def _outcome(verdict: Verdict | None) -> tuple[str, str, str]:
+    """The mark, the style and the words for a verdict."""
     if not verdict:
         return "◐", "accent", "is running with this change"
+    if verdict.passed and verdict.failed_before:
+        return "✓", "success", "passes with this change, and fails without it"
     if verdict.passed:
-        return "✓", "success", "passes with this change" + ", and fails without it" * bool(verdict.failed_before)
+        return "✓", "success", "passes with this change"
+    if verdict.failed_before is None:
+        return "✗", "error", "fails with this change"
     if verdict.failed_before:
         return "✗", "warning", "fails with this change, and failed before too"
-    return "✗", "error", "fails with this change" + ", and passed before" * (verdict.failed_before is False)
+    return "✗", "error", "fails with this change, and passed before"

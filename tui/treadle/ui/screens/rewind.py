@@ -29,7 +29,7 @@ class RewindPreview(Dialog[str]):
     def __init__(self, changes: ChangeSet, palette: Palette, data_folder: Path) -> None:
         super().__init__("")
         self._changes = changes
-        self._pane = ReviewPane(palette, data_folder)
+        self._pane = ReviewPane(palette, data_folder, to_prompt=lambda text: None)
 
     def body(self) -> ComposeResult:
         yield self._pane

@@ -22,7 +22,7 @@ class ActivityLine:
         self._on_frame = on_frame
         self._text = ""
         self._streaming = False
-        self._held = ""
+        self._held_text = ""
         self._since = self._drawn_at = 0.0
         self._frame = 0
         self._timer: Timer | None = None
@@ -39,27 +39,38 @@ class ActivityLine:
 
     def hold(self, text: str) -> None:
         """Show `text` instead, without motion, while it is the user's turn. An empty text lets the activity go on."""
-        self._held = text
+        self._held_text = text
         self._restart()
 
     def _restart(self) -> None:
         if self._timer:
             self._timer.stop()
-        self._since, self._timer = time.monotonic(), None
-        if self._text and not self._held:
+        self._timer = None
+        self._since = time.monotonic()
+        if self._text and not self._held_text:
             seconds = _SILENCE_SECONDS if self._streaming else _FRAME_SECONDS
             self._timer = self._box.set_interval(seconds, self._draw)
             self._draw()
+        elif self._held_text:
+            self._box.border_title = plain(self._held_text, "$accent")
         else:
-            self._box.border_title = plain(self._held, "$accent") if self._held else None
+            self._box.border_title = None
 
     def _draw(self) -> None:
-        self._frame, self._drawn_at = self._frame + 1, time.monotonic()
-        seconds = int(self._drawn_at - self._since)
-        elapsed = f"  {seconds // 60} min {seconds % 60} s" if seconds >= 60 else f"  {seconds} s" * (seconds > 0)
+        self._frame += 1
+        self._drawn_at = time.monotonic()
+        spinner = _FRAMES[self._frame % len(_FRAMES)]
+        elapsed = _elapsed(int(self._drawn_at - self._since))
         # The edge cuts off what does not fit, and that must not be the time.
-        text = plain(" ".join(self._text.split())).truncate(max(self._box.size.width - 22, 1), ellipsis=True)
-        self._box.border_title = Content.assemble(
-            (f"{_FRAMES[self._frame % len(_FRAMES)]} ", "$accent"), text, (elapsed, "$muted")
-        )
+        room = max(self._box.size.width - 22, 1)
+        text = plain(" ".join(self._text.split())).truncate(room, ellipsis=True)
+        self._box.border_title = Content.assemble((f"{spinner} ", "$accent"), text, (elapsed, "$muted"))
         self._on_frame()
+
+
+def _elapsed(seconds: int) -> str:
+    if seconds >= 60:
+        return f"  {seconds // 60} min {seconds % 60} s"
+    if seconds > 0:
+        return f"  {seconds} s"
+    return ""

@@ -42,29 +42,42 @@ class Status(Static):
         self._tokens = 0
 
     def heard(self, tokens: int) -> None:
+        """Count a chunk of the reply. The speed is timed from the first chunk, so that one counts as one token."""
         self._heard_at = time.monotonic()
-        self._first_at = self._first_at if self._tokens else self._heard_at
-        self._tokens += tokens if self._tokens else 1
+        if self._tokens:
+            self._tokens += tokens
+        else:
+            self._first_at = self._heard_at
+            self._tokens = 1
 
     def answered(self) -> None:
         self._tokens = 0
         self.redraw()
 
     def redraw(self) -> None:
-        usage, speed = self._usage, self._usage.tokens_per_second
         parts = [Content.styled(mode, "bold $warning") for mode in self._modes]
-        # The server's own count comes only at the end.
-        if self._tokens > 1 and self._heard_at - self._first_at > 0.3:
-            speed = (self._tokens - 1) / (self._heard_at - self._first_at)
-        if usage.window:
-            used = f"{short_count(usage.context_tokens)}/{short_count(usage.window)}"
-            parts.append(Content.styled(used, "$warning" if usage.context_tokens > _FULL * usage.window else "$muted"))
-        if speed:
-            parts.append(Content(f"{speed:.0f} tok/s"))
-        line = Content("  ").join(parts[: len(self._modes)] if self._only_modes else parts)
+        if not self._only_modes:
+            parts += self._figures()
+        line = Content("  ").join(parts)
         if line.plain != self._shown.plain:
             self.update(line, layout=len(line) != len(self._shown))
             self._shown = line
+
+    def _figures(self) -> list[Content]:
+        usage = self._usage
+        figures = []
+        if usage.window:
+            used = f"{short_count(usage.context_tokens)}/{short_count(usage.window)}"
+            nearly_full = usage.context_tokens > _FULL * usage.window
+            figures.append(Content.styled(used, "$warning" if nearly_full else "$muted"))
+        speed = usage.tokens_per_second
+        # The server's own count comes only at the end.
+        seconds = self._heard_at - self._first_at
+        if self._tokens > 1 and seconds > 0.3:
+            speed = (self._tokens - 1) / seconds
+        if speed:
+            figures.append(Content(f"{speed:.0f} tok/s"))
+        return figures
 
 
 class PlanPane(Static):
@@ -72,16 +85,23 @@ class PlanPane(Static):
 
     def show(self, plan: Plan | None) -> None:
         self.display = plan is not None
-        if plan:
-            done = sum(step.done for step in plan.steps)
-            self.border_title = f"Plan {done}/{len(plan.steps)}"
-            # When the pane is short of room, what is left to do matters more than what is done.
-            steps = plan.steps[max(min(done - 1, len(plan.steps) - 6), 0) :]
-            lines = (plain(f"✓ {step.text}", "$muted") if step.done else plain(f"☐ {step.text}") for step in steps)
-            self.update(Content("   ").join(lines))
+        if not plan:
+            return
+        done = len([step for step in plan.steps if step.done])
+        self.border_title = f"Plan {done}/{len(plan.steps)}"
+        # When the pane is short of room, what is left to do matters more than what is done.
+        first = max(min(done - 1, len(plan.steps) - 6), 0)
+        labels = []
+        for step in plan.steps[first:]:
+            if step.done:
+                labels.append(plain(f"✓ {step.text}", "$muted"))
+            else:
+                labels.append(plain(f"☐ {step.text}"))
+        self.update(Content("   ").join(labels))
 
 
 def short_count(tokens: int) -> str:
     if tokens < 1000:
         return str(tokens)
-    return f"{round(tokens / 1024, 1 if tokens < 10 * 1024 else 0):g}k"
+    decimals = 1 if tokens < 10 * 1024 else 0
+    return f"{round(tokens / 1024, decimals):g}k"

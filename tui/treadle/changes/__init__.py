@@ -1,1 +1,1 @@
-"""A change set: its hunks, matching an edit, merging an answer, and applying it whole."""
+"""Proposed changes as values: finding where an edit goes, dividing it into hunks, and gathering edits into a set."""

@@ -23,4 +23,7 @@ class ChangeSet:
 
     @property
     def counts(self) -> str:
-        return f"+{sum(edit.added for edit in self.edits)} −{sum(edit.removed for edit in self.edits)}"
+        """The lines added and removed, as in "+12 −3"."""
+        added = sum(edit.added for edit in self.edits)
+        removed = sum(edit.removed for edit in self.edits)
+        return f"+{added} −{removed}"

@@ -1,4 +1,8 @@
-"""One file's proposed change."""
+"""One file's proposed change, as a value.
+
+A `FileEdit` holds the file's bytes before and after, and writes nothing. Its text, lines and hunks are worked out from
+those bytes when first needed. Unticking a hunk, or catching up with a file that changed on disk, gives a new edit.
+"""
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
@@ -46,7 +50,13 @@ class FileEdit:
     @property
     def letter(self) -> str:
         """As git marks it: added, modified, renamed or deleted."""
-        return "D" if self.deleted else "R" if self.moved_from else "A" if self.old is None else "M"
+        if self.deleted:
+            return "D"
+        if self.moved_from:
+            return "R"
+        if self.old is None:
+            return "A"
+        return "M"
 
     @property
     def changes_nothing(self) -> bool:
@@ -54,11 +64,12 @@ class FileEdit:
 
     @cached_property
     def binary(self) -> bool:
-        """Such a file has no lines and no hunks. Only a command, a move or a deletion can change one."""
+        """Whether either side is not text. Then there are no hunks. Only a command, a move or a deletion gives this."""
         try:
-            return not (self._decoded, self.new_text)
+            _ = self.old_text, self.new_text
         except Refusal:
             return True
+        return False
 
     @cached_property
     def _decoded(self) -> tuple[str, Codec]:
@@ -74,11 +85,15 @@ class FileEdit:
 
     @cached_property
     def old_lines(self) -> list[str]:
-        return [] if self.binary else split_lines(self.old_text)
+        if self.binary:
+            return []
+        return split_lines(self.old_text)
 
     @cached_property
     def new_lines(self) -> list[str]:
-        return [] if self.binary else split_lines(self.new_text)
+        if self.binary:
+            return []
+        return split_lines(self.new_text)
 
     @cached_property
     def hunks(self) -> list[hunks.Hunk]:
@@ -99,12 +114,20 @@ class FileEdit:
     @cached_property
     def doubted(self) -> dict[int, str]:
         """The reason for each hunk that should start unticked, by the hunk's index."""
+        if not self.doubts:
+            return {}
         reasons = {(doubt.removed, doubt.added): doubt.reason for doubt in self.doubts}
-        indexes = range(len(self.hunks)) if reasons else ()
-        return {index: reasons[lines] for index in indexes if (lines := self._lines_of(index)) in reasons}
+        doubted = {}
+        for index in range(len(self.hunks)):
+            lines = self._lines_of(index)
+            if lines in reasons:
+                doubted[index] = reasons[lines]
+        return doubted
 
     def doubting(self, index: int, reason: str) -> "FileEdit":
-        return replace(self, doubts=(*self.doubts, Doubt(*self._lines_of(index), reason)))
+        """The same edit, with the hunk at `index` to start unticked."""
+        removed, added = self._lines_of(index)
+        return replace(self, doubts=(*self.doubts, Doubt(removed, added, reason)))
 
     def _lines_of(self, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         hunk = self.hunks[index]
@@ -123,7 +146,7 @@ class FileEdit:
         old, codec = self._decoded
         if codec.encode(old) != (self.old or b""):
             raise Refusal(f"{self.path} would not survive being saved as {codec.name}. Ask the user to edit it.")
-        if wellformed(old) != old and not _foreign(text) <= _foreign(old):
+        if wellformed(old) != old and not _non_ascii(text) <= _non_ascii(old):
             raise Refusal(
                 f"{self.path} is not valid {codec.name}, so only ASCII can be added to it. "
                 "Keep to ASCII until treadle's `encoding` setting names the file's encoding."
@@ -137,6 +160,7 @@ class FileEdit:
         return self.to(retyped(self.old_text, text))
 
     def only(self, chosen: Container[int]) -> "FileEdit":
+        """The edit with only the hunks whose indexes are `chosen`."""
         return self.to("".join(hunks.apply(self.old_lines, self.new_lines, self.hunks, chosen)))
 
     def rebased(self, current: bytes | None) -> "FileEdit | None":
@@ -150,34 +174,37 @@ class FileEdit:
             return None
         try:
             merged = hunks.merge(self.old_lines, self.new_lines, onto.old_lines)
-            return None if merged is None else onto.to("".join(merged))
+            if merged is None:
+                return None
+            return onto.to("".join(merged))
         except Refusal:
             return None
 
     def unified(self, context: int = 2) -> str:
         """The change in the form of `diff -u`, without the file header."""
         rows: list[str] = []
-        shown = 0
-        for hunk, following in zip(self.hunks, [*self.hunks[1:], None], strict=False):
-            start = max(shown, hunk.old_start - context)
-            if start > shown or not rows:
-                rows.append(f"@@ line {start + 1} @@")
-            shown = min(hunk.old_end + context, following.old_start if following else len(self.old_lines))
-            rows += [f" {line}" for line in self.old_lines[start : hunk.old_start]]
-            rows += [f"-{line}" for line in self.old_lines[hunk.old_start : hunk.old_end]]
-            rows += [f"+{line}" for line in self.new_lines[hunk.new_start : hunk.new_end]]
-            rows += [f" {line}" for line in self.old_lines[hunk.old_end : shown]]
+        for group in hunks.grouped(self.old_lines, self.new_lines, self.hunks, context):
+            rows.append(f"@@ line {group.extent.old_start + 1} @@")
+            rows += group.rows
         return "\n".join(row.rstrip("\r\n") for row in rows)
 
 
-def _foreign(text: str) -> set[str]:
+def _non_ascii(text: str) -> set[str]:
     return {character for character in set(text) if not character.isascii()}
 
 
 def retyped(original: str, text: str, shown: Callable[[str], str] = wellformed) -> str:
-    """`text`, made from `shown(original)`, with the original's line ends and the exact form of each line kept."""
+    """`text` with the original's line ends, and with the exact form of each line that was left as it was.
+
+    Somebody saw `shown(original)` and made `text` from that, so lines are compared as they were shown.
+    """
     if not original:
         return text
-    old, new = split_lines(original), split_lines(with_line_end(text, line_end(original)))
-    changes = hunks.diff(*([shown(line).replace("\r\n", "\n") for line in lines] for lines in (old, new)))
+
+    def as_shown(lines: list[str]) -> list[str]:
+        return [shown(line).replace("\r\n", "\n") for line in lines]
+
+    old = split_lines(original)
+    new = split_lines(with_line_end(text, line_end(original)))
+    changes = hunks.diff(as_shown(old), as_shown(new))
     return "".join(hunks.apply(old, new, changes, range(len(changes))))

@@ -1,4 +1,10 @@
-"""Noticing a comment such as "rest of the code unchanged" where code should be."""
+"""Noticing a comment such as "rest of the code unchanged" where code should be.
+
+A model that rewrites a file may skip lines and leave such a placeholder. Applied as it is, that would delete the
+skipped code. Real comments use the same words, so the evidence is weighed: some phrases always count, some only beside
+an ellipsis, and some only where the code at that place has shrunk. The phrases cover English and several other
+languages.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +21,8 @@ _REMARK = re.compile(r"#(?![a-z])|//|/\*|<!--")
 _STUB = re.compile(r"\bProtocol\b|abstractmethod|overload")
 _AFTER_CODE = re.compile(r"(?:pass|\.\.\.|…|.*\{)\s*((?:#|//|/\*).*?)\s*\}?[;,]?")
 _DOTS = re.compile(r"^[\[(<\s]*(?:\.{3}|…)|(?:\.{3}|…)[\])>\s]*$")
+_SPACED_DOTS = re.compile(r"[\[(]?(?:\.{3}|…)\s")
+_PUNCTUATION = re.compile(r"[.…\[\]()<>:,;!*=_。，（）—-]")
 
 _CODE = (
     r"(?:code|file|functions?|methods?|class(?:es)?|implementations?|logic|imports?|contents?|lines|body|script|module"
@@ -80,49 +88,81 @@ def placeholder(edit: FileEdit) -> str | None:
     if not any(map(stands_in, new - old)):
         return None
     if is_stub(edit.path) or any(_STUB.search(line) for line in new - old):
-        old.add("...")
-    for line, shrinks in _added(edit, new):
-        if line not in old and len(line) <= _LONGEST and _stands_in(line, shrinks):
+        old.add("...")  # In a stub, that is a function's whole body.
+    for line, shrinks in _added_lines(edit, new):
+        if line not in old and _is_placeholder(line, shrinks):
             return line
     return None
 
 
 def stands_in(line: str) -> bool:
     """Whether a line that is known to be new says that lines were skipped."""
-    return len(line) <= _LONGEST and _stands_in(line, shrinks=True)
+    return _is_placeholder(line, shrinks=True)
 
 
-def _added(edit: FileEdit, new: set[str]) -> Iterator[tuple[str, bool]]:
-    """The added lines of an edit that drops code, and whether the code at that very place has shrunk."""
-    added = [[line.strip() for line in edit.new_lines[hunk.new_start : hunk.new_end]] for hunk in edit.hunks]
-    dropped = [_code(edit.old_lines[hunk.old_start : hunk.old_end]) for hunk in edit.hunks]
+def _added_lines(edit: FileEdit, new: set[str]) -> Iterator[tuple[str, bool]]:
+    """The lines that are added where code is dropped, each with whether the code in its own hunk has shrunk."""
+    added = []
+    dropped = []
+    for hunk in edit.hunks:
+        added.append([line.strip() for line in edit.new_lines[hunk.new_start : hunk.new_end]])
+        dropped.append(_code_lines(edit.old_lines[hunk.old_start : hunk.old_end]))
     # Blank lines that happen to agree can part a placeholder from what it replaces, so the whole edit counts too.
-    shrinks = sum(map(len, dropped)) > sum(len(_code(lines)) for lines in added)
+    edit_shrinks = sum(map(len, dropped)) > sum(len(_code_lines(lines)) for lines in added)
     for lines, gone in zip(added, dropped, strict=True):
-        lost = any(line not in new for line in gone)
-        if lost or shrinks:
-            yield from ((line, len(gone) > len(_code(lines))) for line in lines)
+        loses_code = any(line not in new for line in gone)
+        if loses_code or edit_shrinks:
+            hunk_shrinks = len(gone) > len(_code_lines(lines))
+            for line in lines:
+                yield line, hunk_shrinks
 
 
-def _code(lines: list[str]) -> list[str]:
-    return [solid for line in lines if (solid := line.strip()) and not _REMARK.match(solid)]
+def _code_lines(lines: list[str]) -> list[str]:
+    """The lines that are neither blank nor comments, stripped."""
+    return [line for line in map(str.strip, lines) if line and not _REMARK.match(line)]
 
 
-def _stands_in(line: str, shrinks: bool) -> bool:
-    after_code = _AFTER_CODE.fullmatch(line)
-    comment = _COMMENT.fullmatch(after_code[1] if after_code else line)
-    text = (comment["words"] if comment else line).strip().lower()
-    if not comment and not text.startswith(tuple("[(<.…")):
+def _is_placeholder(line: str, shrinks: bool) -> bool:
+    """`shrinks` says that there is less code at the line's place than before."""
+    if len(line) > _LONGEST:
         return False
-    words = " ".join(re.sub(r"[.…\[\]()<>:,;!*=_。，（）—-]", " ", text).split())
-    dotted = bool(_DOTS.search(text))
+    comment = _comment_in(line)
+    text = line if comment is None else comment
+    text = text.strip().lower()
+    if comment is None and not text.startswith(("[", "(", "<", ".", "…")):
+        return False
+    words = " ".join(_PUNCTUATION.sub(" ", text).split())
     if not words:
         return shrinks and text.strip("[]() ") in ("...", "…")
-    if comment:
-        hint = _TRAILING_HINT.match if text[0].isalnum() else _HINT.search
-        likely = shrinks and (_LIKELY_ELISION.fullmatch(words) or _NAMED_ELISION.fullmatch(text))
-        return bool(_ELISION.fullmatch(words) or _FOREIGN_ELISION.search(words) or (dotted and hint(words)) or likely)
+    if comment is not None:
+        return _comment_elides(text, words, shrinks)
     # Outside a comment, `...rest` and `[...existing]` are code.
-    if re.match(r"[\[(]?(?:\.{3}|…)\s", text) and " " in words:
+    if _SPACED_DOTS.match(text) and " " in words:
         return bool(_HINT.search(words))
-    return " " in text and bool(_ELISION.fullmatch(words) or _FOREIGN_ELISION.search(words))
+    return " " in text and _always_elides(words)
+
+
+def _comment_in(line: str) -> str | None:
+    """The text of the comment that is the whole line, or that follows only `pass`, `...` or an opening brace."""
+    if after_code := _AFTER_CODE.fullmatch(line):
+        line = after_code[1]
+    comment = _COMMENT.fullmatch(line)
+    return comment["words"] if comment else None
+
+
+def _always_elides(words: str) -> bool:
+    return bool(_ELISION.fullmatch(words) or _FOREIGN_ELISION.search(words))
+
+
+def _comment_elides(text: str, words: str, shrinks: bool) -> bool:
+    """Whether a comment says that code was left out. `words` is its `text` without punctuation."""
+    if _always_elides(words):
+        return True
+    if shrinks and (_LIKELY_ELISION.fullmatch(words) or _NAMED_ELISION.fullmatch(text)):
+        return True
+    if not _DOTS.search(text):
+        return False
+    trails_off = text[0].isalnum()
+    if trails_off:
+        return bool(_TRAILING_HINT.match(words))
+    return bool(_HINT.search(words))

@@ -1,4 +1,7 @@
-"""What a reviewer should know about an edit before approving it."""
+"""What a reviewer should know about an edit before approving it: a new syntax error, or code that it removes.
+
+A large file is assessed in another process, which runs this module as a program.
+"""
 
 import asyncio
 import pickle
@@ -11,8 +14,10 @@ from treadle.changes.edit import FileEdit
 from treadle.code.definitions import outline
 from treadle.code.languages import language_of
 from treadle.code.syntax import syntax_error
+from treadle.counting import listed
 
 _SHORT_FILE = 10
+_MOST_NAMES = 6
 # The parsers hold the interpreter's lock, so on a larger file even a thread would stall the keyboard.
 _PARSED_HERE_BYTES = 60_000
 
@@ -27,16 +32,23 @@ class Risks(NamedTuple):
     removed: tuple[str, ...] = ()
     """The definitions that the file loses."""
     added: tuple[str, ...] = ()
+    """The definitions that the file gains."""
 
     def warnings_without(self, moved: Container[str]) -> tuple[str, ...]:
         """The warnings, if the definitions in `moved` only go to another file."""
-        lost = _removal([name for name in self.removed if name not in moved])
-        return tuple(filter(None, (lost if each == _removal(self.removed) else each for each in self.warnings)))
+        lost = [name for name in self.removed if name not in moved]
+        warnings = []
+        for warning in self.warnings:
+            if warning != _removal_warning(self.removed):
+                warnings.append(warning)
+            elif lost:
+                warnings.append(_removal_warning(lost))
+        return tuple(warnings)
 
 
 async def assess(edit: FileEdit) -> Risks:
     if len(edit.new) + len(edit.old or b"") <= _PARSED_HERE_BYTES:
-        return await asyncio.to_thread(_assessed, edit)
+        return await asyncio.to_thread(_assess_here, edit)
     pipe = asyncio.subprocess.PIPE
     # -P keeps the current folder, which is the workspace, off the import path.
     child = await asyncio.create_subprocess_exec(sys.executable, "-Pm", __name__, stdin=pipe, stdout=pipe, stderr=pipe)
@@ -45,32 +57,48 @@ async def assess(edit: FileEdit) -> Risks:
     finally:
         with suppress(ProcessLookupError):
             child.kill()
-    return Risks(None, ("The syntax could not be checked",)) if child.returncode else Risks(*pickle.loads(answer))
+    if child.returncode:
+        return Risks(None, ("The syntax could not be checked",))
+    return Risks(*pickle.loads(answer))
 
 
-def _assessed(edit: FileEdit) -> Risks:
+def _assess_here(edit: FileEdit) -> Risks:
     error = syntax_error(edit.path, edit.new_text)
     if error and edit.old and syntax_error(edit.path, edit.old_text):
         error = None
-    removed, added = ((), ()) if error else _changed_definitions(edit)
-    found = [f"Syntax error: {error}"] if error else [_removal(removed)] if removed else []
+    warnings = []
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    if error:
+        warnings.append(f"Syntax error: {error}")
+    else:
+        removed, added = _removed_and_added(edit)
+    if removed:
+        warnings.append(_removal_warning(removed))
     before, after = len(edit.old_lines), len(edit.new_lines)
-    if (before >= _SHORT_FILE and after < before / 2) or (before and not after):
-        found.append(f"Removes most of the file: {before} lines become {after}")
+    is_halved = before >= _SHORT_FILE and after < before / 2
+    is_emptied = before > 0 and after == 0
+    if is_halved or is_emptied:
+        warnings.append(f"Removes most of the file: {before} lines become {after}")
     language = language_of(edit.path)
-    return Risks(error if language is None or language.exact else None, tuple(found), removed, added)
+    if language and not language.exact:
+        error = None
+    return Risks(error, tuple(warnings), removed, added)
 
 
-def _changed_definitions(edit: FileEdit) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names that go, and those that come."""
-    old, new = ({symbol.name: None for symbol in outline(edit.path, text)} for text in (edit.old_text, edit.new_text))
-    return tuple(name for name in old if name not in new), tuple(name for name in new if name not in old)
+def _removed_and_added(edit: FileEdit) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of the definitions that go, and of those that come, in file order."""
+    old = dict.fromkeys(each.name for each in outline(edit.path, edit.old_text))
+    new = dict.fromkeys(each.name for each in outline(edit.path, edit.new_text))
+    removed = tuple(name for name in old if name not in new)
+    added = tuple(name for name in new if name not in old)
+    return removed, added
 
 
-def _removal(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
-    return f"Removes {', '.join(names[:6])}{more}" if names else ""
+def _removal_warning(names: Sequence[str]) -> str:
+    return f"Removes {listed(names, _MOST_NAMES)}"
 
 
 if __name__ == "__main__":
-    pickle.dump(tuple(_assessed(FileEdit(*pickle.load(sys.stdin.buffer)))), sys.stdout.buffer)
+    _edit = FileEdit(*pickle.load(sys.stdin.buffer))
+    pickle.dump(tuple(_assess_here(_edit)), sys.stdout.buffer)

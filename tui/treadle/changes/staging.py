@@ -1,4 +1,9 @@
-"""Gathering one reply's writes into a change set, so that each can build on those before it."""
+"""Gathering one reply's writes into a change set, so that each can build on those before it.
+
+A reply may edit a file twice, or move it and then edit it. Each tool reads the file through `Staging`, and so sees the
+earlier writes although nothing is on disk yet. All writes to one file are joined into one edit, which starts from what
+is on disk.
+"""
 
 from dataclasses import replace
 
@@ -21,23 +26,30 @@ class Staging:
         """What the file would hold if the change set were applied; None if it would not exist."""
         if edit := self._edits.get(name):
             return None if edit.deleted else edit.new
-        return None if self._moved_away(name) else self.workspace.read(name)
+        if self._moved_away(name):
+            return None
+        return self.workspace.read(name)
 
     def read_entry(self, name: str) -> tuple[bytes | None, bool]:
         """Like `read`, but a link gives its target's name. The flag says whether it is a link."""
-        if name in self._edits or self._moved_away(name):
-            return self.read(name), name in self._edits and self._edits[name].link
+        if edit := self._edits.get(name):
+            return self.read(name), edit.link
+        if self._moved_away(name):
+            return None, False
         return self.workspace.read_entry(name)
 
     def earlier(self, name: str) -> FileEdit | None:
+        """What this reply does to the file so far."""
         return self._edits.get(name)
 
     def source_of(self, name: str) -> str:
         """Where the file is on disk."""
-        return self._edits[name].source if name in self._edits else name
+        if edit := self._edits.get(name):
+            return edit.source
+        return name
 
     def add(self, *edits: FileEdit) -> None:
-        """Each starts from what `read` gives, and is joined with any earlier change to its file. All go in, or none."""
+        """Adds all of the edits, or none. Each starts from what `read` gives."""
         before = dict(self._edits)
         try:
             for edit in edits:
@@ -50,14 +62,11 @@ class Staging:
         if edit.path != edit.source and edit.path in self._edits:
             raise Refusal(f"This reply already changes {edit.path}. Send the move in a reply of its own.")
         if edit.old is None and self._moved_away(edit.path):
-            self._part_move_from(edit.path)
+            self._turn_move_into_copy(edit.path)
         if earlier := self._edits.pop(edit.source, None):
             if edit.deleted and earlier.old is None:
                 return
-            path = earlier.source if edit.deleted else edit.path
-            moved_from = earlier.source if earlier.old is not None and earlier.source != path else ""
-            edit = replace(edit, path=path, old=earlier.old, moved_from=moved_from, link=earlier.link and edit.link)
-            edit = replace(edit, with_folder=earlier.with_folder or edit.with_folder)
+            edit = _joined(earlier, edit)
         elif edit.moved_from and self._moved_away(edit.path):
             raise Refusal(f"This reply already moves {edit.path}. Send this move in a reply of its own.")
         self._edits[edit.path] = edit
@@ -65,10 +74,24 @@ class Staging:
     def _moved_away(self, name: str) -> bool:
         return any(edit.moved_from == name for edit in self._edits.values())
 
-    def _part_move_from(self, name: str) -> None:
-        """A new file takes the place of one that moved. As a copy and an edit, each can be ticked alone."""
+    def _turn_move_into_copy(self, name: str) -> None:
+        """Makes room for a new file where one moved away. A copy and an edit can each be ticked alone."""
         move = next(edit for edit in self._edits.values() if edit.moved_from == name)
         if move.link:
             raise Refusal(f"This reply moves the link {name}. Write the new file in a reply of its own.")
         self._edits[move.path] = replace(move, old=None, moved_from="")
         self._edits[name] = FileEdit.of(name, move.old, move.encoding)
+
+
+def _joined(earlier: FileEdit, later: FileEdit) -> FileEdit:
+    """One edit that does both. A file that is moved and then deleted is deleted where it is on disk."""
+    path = earlier.source if later.deleted else later.path
+    is_move = earlier.old is not None and earlier.source != path
+    return replace(
+        later,
+        path=path,
+        old=earlier.old,
+        moved_from=earlier.source if is_move else "",
+        link=earlier.link and later.link,
+        with_folder=earlier.with_folder or later.with_folder,
+    )

@@ -1,12 +1,14 @@
 """Programs that were written for version 0.1.0, and those that docs/scripting.md prints."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.driver import contents, treadle, write
+from tests.support.driver import TREADLE, contents, treadle, write
 from tests.support.server import Reply, call, model
 from treadle.config import load_config
 from treadle.events import Decision, FileProposal, Steered
@@ -32,6 +34,26 @@ async def main():
         print(event)
     await agent.close()
 """
+# As the releases printed them, and never to be edited either. The reviewer follows the program above.
+RELEASED_REVIEWER = """\
+async def review(proposal):
+    if any(file.edit.deleted for file in proposal.files):
+        return Decision(False, note="Delete nothing.")
+    verdict = proposal.trial and await proposal.trial(proposal.decided(Decision(True)))
+    return Decision(not verdict or verdict.passed)
+
+
+agent = build_agent(load_config(), Path.cwd(), approve, reviewer=review)
+"""
+RELEASED_COMMANDS = {
+    "edit": 'treadle run --approve edits "Set the VAT rate in tax.py to 0.2"',
+    "attach": 'treadle run --approve edits "Set the VAT rate in @tax.py to 0.2"',
+    "review": '{ echo "Review this:"; git diff; } | treadle run -',
+    "undo": 'treadle run --approve edits "Rename vat() to tax()" && pytest -q || treadle undo',
+    "diff": "treadle diff > change.patch",
+    "find": "pytest -q 2>&1 | treadle find --json --limit 5 -",
+}
+TAX = "def vat(price):\n    return price * 0.1\n"
 FILES = {"a.txt": b"1\n2\n3\n4\n5\n", "b.txt": b"b\n", "c.txt": b"c\n"}
 CHANGES = [
     ("replace_in_file", {"path": "a.txt", "old_text": "1", "new_text": "one"}),
@@ -82,8 +104,13 @@ async def test_a_released_approver_gets_one_proposal_for_each_file(server, proje
     assert "Keep it." in server.told
 
 
-async def test_the_reviewer_in_the_docs_answers_for_whole_sets(server, project):
-    exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)), program := {})
+@pytest.mark.parametrize(
+    "blocks",
+    [[RELEASED_PROGRAM, RELEASED_REVIEWER], re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)],
+    ids=["as released", "as printed today"],
+)
+async def test_the_reviewer_in_the_docs_answers_for_whole_sets(server, project, blocks):
+    exec("\n".join(blocks), program := {})
     server.play(Reply(calls=CHANGES), Reply(calls=CHANGES[:2]))
     program["agent"].steer("And be brief.")
     events = [event async for event in program["agent"].run("Go.")]
@@ -100,3 +127,41 @@ def test_the_docs_name_every_event_and_field_that_run_prints(server, project):
     files = {each["path"]: (each["moved_from"], each["deleted"]) for each in events if each.get("kind") == "file"}
     assert (files["moved.txt"], files["c.txt"], len(files)) == (("b.txt", False), ("", True), 4)
     assert (done.returncode, "piped input is ignored" in done.stderr, contents(project)) == (0, True, FILES)
+
+
+def shell(line, project):
+    """Run a line of shell as a user would, and give what it printed."""
+    environment = {**os.environ, "PATH": f"{Path(TREADLE).parent}:{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(
+        ["bash", "-c", line], cwd=project, env=environment, input="", capture_output=True, text=True, timeout=100
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", ["edit", "attach"])
+def test_the_released_commands_edit_a_file_and_save_the_patch(server, project, name):
+    write(project, {"tax.py": TAX})
+    server.play(call("replace_in_file", path="tax.py", old_text="0.1", new_text="0.2"))
+    shell(RELEASED_COMMANDS[name], project)
+    shell(RELEASED_COMMANDS["diff"], project)
+    assert (project / "tax.py").read_text() == TAX.replace("0.1", "0.2")
+    assert "+    return price * 0.2\n" in (project / "change.patch").read_text()
+
+
+def test_the_released_command_reviews_a_piped_diff(server, project):
+    shell("git init -q && git add a.txt && echo 6 >> a.txt", project)
+    server.play("It adds a line.")
+    assert shell(RELEASED_COMMANDS["review"], project) == "It adds a line.\n"
+    assert "Review this:" in server.told and "+6" in server.told
+
+
+def test_the_released_commands_undo_a_change_that_fails_the_tests_and_find_the_failing_code(server, project):
+    test = "from tax import vat\n\n\ndef test_vat():\n    assert vat(10) == 2\n"
+    write(project, {"tax.py": TAX, "test_tax.py": test})
+    server.play(call("replace_in_file", path="tax.py", old_text="def vat", new_text="def tax"))
+    assert "tax.py" in shell(RELEASED_COMMANDS["undo"], project).splitlines()[-1]
+    assert (project / "tax.py").read_text() == TAX
+
+    found = json.loads(shell(RELEASED_COMMANDS["find"], project))
+    assert {"path": "tax.py", "name": "vat", "start_line": 1, "end_line": 2} in found

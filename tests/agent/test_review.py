@@ -147,4 +147,4 @@ async def test_a_write_that_fails_says_why_and_leaves_nothing_to_undo(driver, se
     server.play(call("write_to_file", path="a.txt/inside", content="x"))
     await driver.ask()
     assert "Cannot write a.txt/inside" in server.told
-    assert driver.agent.journal.changed_paths() == []
+    assert driver.agent.session.log.applied == []

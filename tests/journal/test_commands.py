@@ -83,7 +83,7 @@ def test_past_the_limits_small_files_come_first_and_the_gap_is_said(window, proj
 def test_a_rewrite_that_keeps_the_files_stamp_is_still_seen(window, project, monkeypatch):
     write(project, {"a": "old"})
     second = time.time_ns() // 10**9 * 10**9
-    monkeypatch.setattr(scan, "_stamp", lambda info: (second, second, info.st_size, info.st_ino, info.st_mode))
+    monkeypatch.setattr(scan, "stamp_of", lambda info: (second, second, info.st_size, info.st_ino, info.st_mode))
     assert window.command(lambda: write(project, {"a": "new"})).changed == [("M", "a")]
 
 

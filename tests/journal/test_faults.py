@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.driver import TREADLE, contents, treadle, write
 from tests.support.server import Reply, call
+from treadle.journal.history import History
 from treadle.journal.journal import Journal
 from treadle.sessions.store import SessionStore
 from treadle.workspace.folder import Workspace
@@ -65,7 +66,7 @@ def test_kill_9_at_any_moment_loses_nothing(seed, server, project, home):
         written = sum(result.status == "ok" for result in results)
         assert written >= sum(event["type"] == "call_finished" for event in seen)
         assert contents(project) == {"a.txt": VERSIONS[written].encode()}
-        journal.undo_since(-1)
+        History(journal).rewind(0, conversation=False)
         assert contents(project) == {"a.txt": VERSIONS[0].encode()}
 
 

@@ -12,7 +12,7 @@ from tests.support.journal import Window, tree
 from treadle.changes.edit import FileEdit
 from treadle.cli import main
 from treadle.errors import Refusal, TreadleError
-from treadle.journal.journal import Overtaken
+from treadle.journal.transaction import Overtaken
 
 # Owner rw, user 1234 r, group r, mask r, others nothing.
 ACL_ENTRIES = ((1, 6, -1), (2, 4, 1234), (4, 4, -1), (16, 4, -1), (32, 0, -1))

@@ -7,9 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.driver import contents, write
+from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.errors import TreadleError
+from treadle.journal.history import History
 from treadle.journal.journal import Journal
+from treadle.messages import Message
+from treadle.sessions.entries import Said
 from treadle.sessions.store import SessionStore
 from treadle.workspace.folder import Workspace
 
@@ -18,7 +22,9 @@ BYTES = st.lists(st.sampled_from([b"x\n", b"y\r\n", b"\xff", b"\xef\xbb\xbf", b"
 
 
 def change(journal, path, data):
-    journal.apply(FileEdit(path, journal.workspace.read(path), data))
+    """A turn of one edit."""
+    journal.session.append(Said(Message("user", "Change it")))
+    journal.apply(ChangeSet((FileEdit(path, journal.workspace.read(path), data),)))
 
 
 @pytest.fixture
@@ -41,10 +47,10 @@ def test_any_changes_undone_after_a_restart_give_the_original_and_redone_the_las
         with closing(store.open(session.id)) as session:
             journal = Journal(session, Workspace(root))
             for _ in changes:
-                journal.undo()
+                History(journal).undo()
             assert (contents(root), set(root.rglob("*"))) == (files, paths)
             for _ in changes:
-                journal.redo()
+                History(journal).redo()
             assert contents(root) == files | dict(changes)
 
 
@@ -54,7 +60,8 @@ def test_modes_come_back(journal, project):
     change(journal, "old.sh", b"2\n")
     change(journal, "new.sh", b"3\n")
     (project / "new.sh").chmod(0o700)
-    for step in (journal.undo, journal.undo, journal.redo, journal.redo):
+    history = History(journal)
+    for step in (history.undo, history.undo, history.redo, history.redo):
         step()
     assert [(project / name).stat().st_mode & 0o777 for name in ("old.sh", "new.sh")] == [0o750, 0o700]
 
@@ -63,7 +70,7 @@ def test_undo_keeps_later_work_on_other_lines(journal, project):
     write(project, {"a": "1\n2\n3\n"})
     change(journal, "a", b"one\n2\n3\n")
     write(project, {"a": "one\n2\n3\nmine\n"})
-    journal.undo()
+    History(journal).undo()
     assert contents(project) == {"a": b"1\n2\n3\nmine\n"}
 
 
@@ -74,24 +81,25 @@ def test_undo_and_rewind_never_overwrite_later_work(journal, project, before):
     change(journal, "a", b"2\n")
     write(project, {"a": "mine\n"})
     with pytest.raises(TreadleError, match="would be lost"):
-        journal.undo()
-    restored, left = journal.undo_since(-1)
-    assert (restored, len(left), contents(project)) == (["b"], 1, {"a": b"mine\n"})
+        History(journal).undo()
+    told = History(journal).rewind(0, conversation=False)
+    assert "removed b." in told and "what is new in a." in told
+    assert contents(project) == {"a": b"mine\n"}
 
 
 def test_redo_never_overwrites_later_work(journal, project):
     change(journal, "a", b"2\n")
-    journal.undo()
+    History(journal).undo()
     write(project, {"a": "mine\n"})
     with pytest.raises(TreadleError, match="would be lost"):
-        journal.redo()
+        History(journal).redo()
 
 
 def test_undo_works_only_in_the_sessions_own_folder(journal, tmp_path):
     change(journal, "a", b"2\n")
     write(tmp_path, {"other/a": "2\n"})
     with pytest.raises(TreadleError, match="Open it there"):
-        Journal(journal.session, Workspace(tmp_path / "other")).undo()
+        History(Journal(journal.session, Workspace(tmp_path / "other"))).undo()
 
 
 def test_what_a_conversation_changed_leaves_out_the_users_own_edits(journal, project):
@@ -99,6 +107,6 @@ def test_what_a_conversation_changed_leaves_out_the_users_own_edits(journal, pro
     change(journal, "a", b"one\n2\n3\n4\n5\n")
     write(project, {"a": "one\n2\nmine\n4\n5\n"})
     change(journal, "a", b"one\n2\nmine\n4\nfive\n")
-    assert journal.net_edit("a").old == b"1\n2\nmine\n4\n5\n"
+    assert [edit.old for edit in History(journal).changes(whole_session=True)] == [b"1\n2\nmine\n4\n5\n"]
     write(project, {"a": "all mine\n"})
-    assert journal.net_edit("a").old == b"1\n2\nmine\n4\n5\n"
+    assert [edit.old for edit in History(journal).changes(whole_session=True)] == [b"1\n2\nmine\n4\n5\n"]

@@ -103,5 +103,5 @@ async def test_the_first_format_opens_whole(store, server, project):
         assert (messages[-1].content, messages[-1].partial) == ("Next I would", True)
         await driver.ask()
         assert "The rate was changed." in str(server.chats[0])
-        assert driver.agent.journal.undo() == "tax.py"
+        assert "restored tax.py" in driver.agent.history.undo()
     assert contents(project) == {"tax.py": b"RATE = 0.15\r\n"}

@@ -16,7 +16,6 @@ from treadle.errors import Refusal, TreadleError
 from treadle.journal.naming import listed
 from treadle.journal.projection import Projection
 from treadle.journal.recording import Recorder, Recording
-from treadle.journal.reversal import Reversal, latest, since
 from treadle.journal.transaction import Overtaken as Overtaken
 from treadle.journal.transaction import settle, transact
 from treadle.journal.whole_folders import folder_changes
@@ -40,11 +39,11 @@ class Journal:
         self.notices = self._recover()
         """What was mended after a crash, for the user to hear."""
 
-    def apply(self, edit: ChangeSet | FileEdit, call_id: str = "", others: Sequence[str] = ()) -> None:
+    def apply(self, change_set: ChangeSet, call_id: str = "", others: Sequence[str] = ()) -> None:
         """Whole or not at all. `others` are the further calls whose changes are in the set."""
         settle(self.session)
         tree = Tree(self.workspace.root)
-        edits = [self._located(each) for each in ([edit] if isinstance(edit, FileEdit) else edit)]
+        edits = [self._located(each) for each in change_set]
         if not edits:
             return
         if not self.session.saved:
@@ -61,30 +60,14 @@ class Journal:
         """Take the first scan in a thread, so that the first command need not wait for it. It may be cancelled."""
         await self._recorder.prescan()
 
-    def recording(self, call_id: str = "") -> AbstractAsyncContextManager[Recording]:
-        """Record what changes in the workspace meanwhile, however the block ends."""
+    def recording(
+        self, call_id: str = "", command: str = "", by_user: bool = False, beside: bool = False
+    ) -> AbstractAsyncContextManager[Recording]:
+        """Record what changes in the workspace while `command` runs in the block, however the block ends.
+
+        `by_user` says that the user typed it after a `!`, and `beside` that they did so during a turn of the model's.
+        """
         return self._recorder.recording(Origin((call_id,), command=True))
-
-    def undo(self, path: str = "") -> str:
-        """Take back the last change, or the last one to `path`, and give the file's name."""
-        return self._step(path, redo=False)
-
-    def redo(self, path: str = "") -> str:
-        return self._step(path, redo=True)
-
-    def undo_since(self, position: int) -> tuple[list[str], list[str]]:
-        """Take back every change after that entry. Gives the files restored, and why any were left."""
-        reversal = Reversal(self.session, self.workspace, since(self.log, position))
-        reversal.carry_out(whole=False)
-        left = [
-            f"{path} was left as it is: it has changed since, and that work would be lost." for path in reversal.left
-        ]
-        return [shift.path for shift in reversal.shifts if not is_folder(shift.after or shift.before)], left
-
-    def changed_paths(self) -> list[str]:
-        """The files with changes in force, the latest first."""
-        changes = map(self.log.change, reversed(self.log.applied))
-        return list(dict.fromkeys(change.path for change in changes if not is_folder(change.after or change.before)))
 
     def net_changes(self, positions: Iterable[int]) -> ChangeSet:
         """Those changes as one, less others' work on the same files where that can be told apart."""
@@ -93,10 +76,6 @@ class Journal:
             if (change := self.log.change(position)).after != OTHER:
                 projection.undo(change, regardless=True)
         return projection.changes(backwards=True)
-
-    def net_edit(self, path: str) -> FileEdit:
-        edits = self.net_changes(position for position in self.log.applied if self.log.change(position).path == path)
-        return next(iter(edits), None) or FileEdit.of(path, self.workspace.read(path), self.workspace.encoding)
 
     def close_open_calls(self, cause: str) -> list[Message]:
         """Give every call of an interrupted reply a result that is true to the disk."""
@@ -154,11 +133,6 @@ class Journal:
                 return [settle(session), recorder.recover()]
         except TreadleError as error:
             return [f"treadle was killed while changing files, and cannot mend that yet. {error}"]
-
-    def _step(self, path: str, redo: bool) -> str:
-        position = latest(self.log, self.workspace, path, redo)
-        Reversal(self.session, self.workspace, [position], redo).carry_out()
-        return self.log.change(position).path
 
     def _located(self, edit: FileEdit) -> FileEdit:
         """An edit writes through a link, while a move or a deletion acts on the link itself."""

@@ -3,26 +3,23 @@
 import os
 import stat
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
 from treadle.journal import skips
 from treadle.journal.writing import Shift
-from treadle.sessions.scans import FolderScan, Scan, Stamp
+from treadle.sessions.scans import FolderScan, Scan
 from treadle.workspace.folder import MAX_FILE_BYTES
+from treadle.workspace.stamps import Stamp, is_racy, stamp_of
 from treadle.workspace.versions import OTHER, examine, is_folder
 
 MAX_PATHS = 200_000
 MAX_COPIED_BYTES = 2**30
-
-_stamp: Callable[[os.stat_result], Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 
 
 @dataclass
@@ -117,7 +114,7 @@ class WorkspaceScanner:
         contents.versions[index] = OTHER
         if size > MAX_FILE_BYTES or size > max(self.room, 0):
             return
-        if _is_racy(contents.stamps[index]):
+        if is_racy(contents.stamps[index]):
             contents.unsure.append(index)
         version, data = examine(path)
         try:
@@ -135,28 +132,22 @@ def _listed(folder: bytes, earlier: FolderScan | None) -> tuple[Stamp | None, by
     """A folder's `listed`, `names` and `stamps`. Nearly all of a scan's time is spent here."""
     handle, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
     try:
-        own = _stamp(os.fstat(handle))
+        own = stamp_of(os.fstat(handle))
         if earlier and earlier.listed == own:
             names = earlier.names.split(b"\0") if earlier.names else []
             with suppress(FileNotFoundError):
-                return own, earlier.names, [_stamp(lstat(name, dir_fd=handle)) for name in names]
+                return own, earlier.names, [stamp_of(lstat(name, dir_fd=handle)) for name in names]
         # File systems with coarse times, such as FAT, do not always keep a folder's time up to date.
-        telling = own[0] % 10**7 and not _is_racy(own)
+        telling = own[0] % 10**7 and not is_racy(own)
         found = {}
         for name in os.listdir(folder):  # noqa: PTH208
             try:
-                found[name] = _stamp(lstat(name, dir_fd=handle))
+                found[name] = stamp_of(lstat(name, dir_fd=handle))
             except FileNotFoundError:
                 continue
         return own if telling else None, b"\0".join(found), list(found.values())
     finally:
         os.close(handle)
-
-
-def _is_racy(stamp: Stamp) -> bool:
-    """Whether the file could change again within the same tick of the file system's clock, and keep its stamp."""
-    tick = 10**8 if stamp[1] % 10**9 or stamp[0] % 10**9 else 3 * 10**9
-    return any(abs(time.time_ns() - moment) < tick for moment in stamp[:2])
 
 
 def compare(before: Scan, after: Scan) -> Findings:

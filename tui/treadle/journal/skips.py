@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from treadle.workspace.walk import ENVIRONMENT_MARKS
+from treadle.workspace.generated import ENVIRONMENT_MARKS
 
 _REPOSITORIES = {b".git", b".hg", b".svn", b".jj"}
 _DEPENDENCIES = {b"node_modules", b"bower_components", b".venv", b".tox", b".nox", b".gradle", b".terraform", b".next"}

@@ -4,10 +4,8 @@ import os
 
 import msgspec
 
+from treadle.workspace.stamps import Stamp
 from treadle.workspace.versions import Version
-
-Stamp = tuple[int, int, int, int, int]
-"""The times of the last change and of the last write, the size, the inode and the mode."""
 
 
 class FolderScan(msgspec.Struct, array_like=True, gc=False):

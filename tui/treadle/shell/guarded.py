@@ -1,13 +1,14 @@
 """Finding what a sandbox must guard inside a project: its repositories and its likely secrets."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from treadle.errors import TreadleError
+from treadle.workspace.generated import CACHE_MARK, CACHES, ENVIRONMENT_MARKS, PACKAGES
+from treadle.workspace.stamps import Stamp, is_racy, stamp_of
 
 MAX_FOLDERS = 200_000
 MAX_GUARDED = 1000
@@ -19,14 +20,14 @@ SecretTest = Callable[[str, bytes | None], bool]
 """A function that says whether a file is a secret, given its name, and its bytes if they were read."""
 
 # Installed packages hold certificates and sample keys that they need in order to work.
-_INSTALLED = {"node_modules", "site-packages", "__pycache__"}
-_MARKS_OF_INSTALLED = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+_INSTALLED = PACKAGES | CACHES
+_MARKS_OF_INSTALLED = ENVIRONMENT_MARKS | {CACHE_MARK}
 _MAY_HOLD_A_KEY = {"", ".json", ".txt", ".asc", ".p8", ".priv", ".bak"}
-_COARSEST_CLOCK_NS = 2 * 10**9
 
 
 class _Listing(NamedTuple):
-    changed_ns: int
+    stamp: Stamp | None
+    """The listing holds while the folder has this stamp. None if the folder had only just changed."""
     folders: list[str]
     guarded: list[str]
 
@@ -62,11 +63,11 @@ class GuardedPaths:
         return found
 
     def _listing(self, folder: str) -> _Listing:
-        changed = os.lstat(folder).st_ctime_ns
-        if (known := self.listings.get(folder)) and known.changed_ns == changed:
+        stamp = stamp_of(os.lstat(folder))
+        known = self.listings.get(folder)
+        if known and known.stamp == stamp:
             return known
-        # A folder that changed just now can change again without its time moving on.
-        listing = _Listing(changed if time.time_ns() - changed > _COARSEST_CLOCK_NS else 0, [], [])
+        listing = _Listing(None if is_racy(stamp) else stamp, [], [])
         entries = list(os.scandir(folder))
         installed = folder != str(self.top) and any(entry.name in _MARKS_OF_INSTALLED for entry in entries)
         may_read = len(entries) <= LARGEST_FOLDER_READ

@@ -14,16 +14,11 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from treadle.workspace.generated import ENVIRONMENT_MARKS, GENERATED
 from treadle.workspace.patterns import Patterns
 from treadle.workspace.repository import excluded, repository_root, small_text
 
-# Never worth listing, whether or not the project has an ignore file.
-NOISE = frozenset(
-    (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".mypy_cache", ".pytest_cache", ".ruff_cache")
-)
-# A folder that holds one of these is an environment of installed packages, whatever it is called.
-ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-
+NOISE = GENERATED
 _RULE_FILES = (".git", ".gitignore", ".ignore")
 
 
@@ -45,7 +40,7 @@ def walk(root: Path, top: Path, depth: int | None = None) -> Iterator[str]:
             continue
         if ignored and not names.isdisjoint(_RULE_FILES):
             ignored = _with_own_rules(ignored, base + prefix, names)
-        hidden = NOISE.union(ignored.among(names, folders)) if ignored and ignored.rules else NOISE
+        hidden = GENERATED.union(ignored.among(names, folders)) if ignored and ignored.rules else GENERATED
         yield from [prefix + name for name in files if name not in hidden]
         subfolders = [entry for name, entry in folders.items() if name not in hidden]
         if level == depth:
@@ -83,7 +78,7 @@ def _rules_for(root: Path, top: Path) -> Patterns | None:
     for name in top.relative_to(folder).parts:
         ignored = _with_own_rules(ignored, str(folder), _rule_files_in(folder))
         folder /= name
-        hidden = name in NOISE or ignored.match(name, folder=True) or _is_environment(str(folder))
+        hidden = name in GENERATED or ignored.match(name, folder=True) or _is_environment(str(folder))
         if hidden and root in folder.parents:
             return None
         ignored = Patterns() if hidden else ignored.inside(name)

@@ -25,8 +25,13 @@ class Definition:
 
     @property
     def own_name(self) -> str:
-        return self.name[len(self.owner) + 1 :] if self.owner else self.name
+        """`tick`, for `Counter.tick`."""
+        if not self.owner:
+            return self.name
+        return self.name[len(self.owner) + 1 :]
 
 
 def qualified(owner: str, name: str) -> str:
-    return f"{owner}.{name}" if owner else name
+    if not owner:
+        return name
+    return f"{owner}.{name}"

@@ -1,9 +1,13 @@
-"""What stands for a definition in files that are not code: the headings of a document and the keys of a data file."""
+"""What stands for a definition in files that are not code: the headings of a document and the keys of a data file.
+
+Markdown, YAML and TOML-like files are read a line at a time. Each gives its *titles*, which are its headings or keys,
+each with a level. A title's definition runs until the next title of its level or above. JSON is parsed.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from treadle.code.definition import Definition, DefinitionKind, qualified
 from treadle.code.grammars import last_row, parse, source
@@ -15,94 +19,136 @@ if TYPE_CHECKING:
 MAX_KEY_DEPTH = 4
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_YAML_KEY = re.compile(r"""( *)((?:- +)*)("[^"]*"|'[^']*'|[^\s#"'\[{-][^#]{0,200}?):(?:\s+(.*)|$)""")
+_YAML_KEY = re.compile(r""" *(?P<name>"[^"]*"|'[^']*'|[^\s#"'\[{-][^#]{0,200}?):(?:\s+(?P<value>.*)|$)""")
 _TABLE = re.compile(r"\[\[?\s*([^\[\],]+?)\s*\]\]?\s*(?:[#;].*)?")
 _SETTING = re.compile(r"""("[^"]*"|[\w.-]+)\s*[=:]""")
 
-Opening = tuple[int, int, str]
-"""The line on which a heading or key stands, its level and its name."""
+
+class _Title(NamedTuple):
+    line: int
+    level: int
+    name: str
 
 
 def _headings(lines: list[str]) -> list[Definition]:
-    def openings() -> Iterator[Opening]:
-        fence: Fence | None = None
-        for number, line in enumerate(lines, 1):
-            if fence:
-                fence = None if fence.closed_by(line) else fence
-            elif not (fence := Fence.opened_by(line)) and (heading := _HEADING.match(line)):
-                yield number, len(heading[1]), heading[2].rstrip()
-
-    return _nested(openings(), lines, "heading")
+    return _nested(_markdown_titles(lines), lines, "heading")
 
 
 def _yaml_keys(lines: list[str]) -> list[Definition]:
-    def openings() -> Iterator[Opening]:
-        opaque = None
-        """The indentation past which lines are inside a list or a text, whose keys are not the file's."""
-        for number, line in enumerate(lines, 1):
-            indent = len(line) - len(line.lstrip())
-            if line.lstrip()[:1] in ("", "#") or (opaque is not None and indent > opaque):
-                continue
-            key = _YAML_KEY.match(line)
-            value = (key[4] or "")[:1] if key and not key[2] else "-"
-            opaque = None if value in ("", "#", "&") else indent
-            if key and not key[2]:
-                yield number, indent, key[3].strip("\"'")
-
-    return _nested(openings(), lines, "key")
+    return _nested(_yaml_titles(lines), lines, "key")
 
 
 def _table_keys(lines: list[str]) -> list[Definition]:
-    def openings() -> Iterator[Opening]:
-        level, quoted = 0, False
-        for number, line in enumerate(lines, 1):
-            if not quoted and (table := _TABLE.fullmatch(line.rstrip())):
-                level = 1
-                yield number, 0, table[1]
-            elif not quoted and (setting := _SETTING.match(line)):
-                yield number, level, setting[1].strip('"')
-            quoted ^= (line.count('"""') + line.count("'''")) % 2 == 1
-
-    return _nested(openings(), lines, "key")
+    return _nested(_table_titles(lines), lines, "key")
 
 
-def _nested(openings: Iterable[Opening], lines: list[str], kind: DefinitionKind) -> list[Definition]:
-    """Each opening runs until the next one of its level or above. A key takes the comments above it."""
+def _markdown_titles(lines: list[str]) -> Iterator[_Title]:
+    fence: Fence | None = None
+    for number, line in enumerate(lines, 1):
+        if fence:
+            if fence.closed_by(line):
+                fence = None
+            continue
+        fence = Fence.opened_by(line)
+        if not fence and (heading := _HEADING.match(line)):
+            yield _Title(number, len(heading[1]), heading[2].rstrip())
+
+
+def _yaml_titles(lines: list[str]) -> Iterator[_Title]:
+    # Lines that are indented more than this are inside a list or a text, whose keys are not the file's.
+    skipped_beyond: int | None = None
+    for number, line in enumerate(lines, 1):
+        content = line.lstrip()
+        indent = len(line) - len(content)
+        if not content or content.startswith("#"):
+            continue
+        if skipped_beyond is not None and indent > skipped_beyond:
+            continue
+        skipped_beyond = indent
+        key = _YAML_KEY.match(line)
+        if not key:
+            continue
+        may_hold_keys = not key["value"] or key["value"].startswith(("#", "&"))
+        if may_hold_keys:
+            skipped_beyond = None
+        yield _Title(number, indent, key["name"].strip("\"'"))
+
+
+def _table_titles(lines: list[str]) -> Iterator[_Title]:
+    """The `[tables]` and settings of TOML, INI and the like."""
+    setting_level = 0
+    in_long_string = False
+    for number, line in enumerate(lines, 1):
+        if not in_long_string:
+            if table := _TABLE.fullmatch(line.rstrip()):
+                setting_level = 1
+                yield _Title(number, 0, table[1])
+            elif setting := _SETTING.match(line):
+                yield _Title(number, setting_level, setting[1].strip('"'))
+        triple_quotes = line.count('"""') + line.count("'''")
+        if triple_quotes % 2 == 1:
+            in_long_string = not in_long_string
+
+
+def _nested(titles: Iterable[_Title], lines: list[str], kind: DefinitionKind) -> list[Definition]:
+    """A definition for each title. A key takes the comments above it, and is named after the keys around it."""
     found: list[Definition] = []
+    # The definitions whose end is not known yet, outermost first: the level of each, and its index in `found`.
     unclosed: list[tuple[int, int]] = []
-    for number, level, name in (*openings, (len(lines) + 1, -1, "")):
-        start = number
-        floor = found[-1].head_line if found else 0
-        while kind == "key" and name and start - 1 > floor and lines[start - 2].lstrip().startswith(("#", ";")):
-            start -= 1
+    end_of_file = _Title(len(lines) + 1, -1, "")
+    for title in (*titles, end_of_file):
+        previous_line = found[-1].head_line if found else 0
+        start = title.line
+        if kind == "key" and title.name:
+            start = _first_comment_above(lines, title.line, previous_line)
         end = start - 1
-        while end > floor and not lines[end - 1].strip():
+        while end > previous_line and not lines[end - 1].strip():
             end -= 1
-        while unclosed and unclosed[-1][0] >= level:
-            closed = unclosed.pop()[1]
-            found[closed] = replace(found[closed], end_line=end)
-        if level >= 0 and (kind == "heading" or len(unclosed) < MAX_KEY_DEPTH):
-            owner = found[unclosed[-1][1]].name if unclosed and kind == "key" else ""
-            signature = lines[number - 1].strip()[:200]
-            found.append(Definition(qualified(owner, name), kind, start, number, 0, len(unclosed), signature, owner))
-            unclosed.append((level, len(found) - 1))
+        while unclosed and unclosed[-1][0] >= title.level:
+            _, index = unclosed.pop()
+            found[index] = replace(found[index], end_line=end)
+        depth = len(unclosed)
+        if title is end_of_file or (kind == "key" and depth >= MAX_KEY_DEPTH):
+            continue
+        owner = ""
+        if kind == "key" and unclosed:
+            _, index = unclosed[-1]
+            owner = found[index].name
+        signature = lines[title.line - 1].strip()[:200]
+        unclosed.append((title.level, len(found)))
+        found.append(Definition(qualified(owner, title.name), kind, start, title.line, 0, depth, signature, owner))
     return found
 
 
-def _json_keys(lines: list[str]) -> list[Definition]:
-    def keys(node: "Node", owner: str, depth: int) -> Iterator[Definition]:
-        for pair in node.named_children if node.type == "object" and depth < MAX_KEY_DEPTH else ():
-            key, value = pair.child_by_field_name("key"), pair.child_by_field_name("value")
-            if key and value:
-                name, line = qualified(owner, source(key).strip('"')), pair.start_point[0] + 1
-                yield Definition(name, "key", line, line, last_row(pair) + 1, depth, source(key), owner)
-                yield from keys(value, name, depth + 1)
+def _first_comment_above(lines: list[str], line: int, limit: int) -> int:
+    """The line on which the comments directly above `line` begin, or else `line`. It is always after `limit`."""
+    while line - 1 > limit and lines[line - 2].lstrip().startswith(("#", ";")):
+        line -= 1
+    return line
 
+
+def _json_keys(lines: list[str]) -> list[Definition]:
     # The JavaScript grammar reads JSON, with the comments and trailing commas that some files have.
     node = parse("json.js", "(" + "\n".join(lines) + "\n)")
     for _ in ("statement", "parentheses", "value"):
-        node = next((child for child in node.named_children if child.type != "comment"), None) if node else None
-    return list(keys(node, "", 0)) if node else []
+        if node is None:
+            break
+        node = next((child for child in node.named_children if child.type != "comment"), None)
+    if node is None:
+        return []
+    return list(_object_keys(node, "", 0))
+
+
+def _object_keys(node: "Node", owner: str, depth: int) -> Iterator[Definition]:
+    if node.type != "object" or depth >= MAX_KEY_DEPTH:
+        return
+    for pair in node.named_children:
+        key, value = pair.child_by_field_name("key"), pair.child_by_field_name("value")
+        if key and value:
+            name = qualified(owner, source(key).strip('"'))
+            line = pair.start_point[0] + 1
+            yield Definition(name, "key", line, line, last_row(pair) + 1, depth, source(key), owner)
+            yield from _object_keys(value, name, depth + 1)
 
 
 READERS: dict[str, Callable[[list[str]], list[Definition]]] = {

@@ -23,13 +23,16 @@ def parse(path: str, text: str) -> "tree_sitter.Node | None":
 
 
 def source(node: "tree_sitter.Node") -> str:
+    """The text that a node covers."""
     return (node.text or b"").decode(errors="replace")
 
 
 def last_row(node: "tree_sitter.Node") -> int:
     """The last row, from 0, that holds any of the node. Some nodes take in the line break after them."""
     row, column = node.end_point
-    return max(row - (column == 0), node.start_point[0])
+    if column == 0:
+        row -= 1
+    return max(row, node.start_point[0])
 
 
 @cache

@@ -1,4 +1,9 @@
-"""The index of a workspace's definitions. It lives in SQLite outside the workspace, so it costs no memory when idle."""
+"""The index of a workspace's definitions. It lives in SQLite outside the workspace, so it costs no memory when idle.
+
+Nothing watches the disk. A search first *refreshes* the index: it compares each file's stamp with the stored one, and
+parses again those that differ. A few files are parsed here, and more in worker processes. Text that an editor has not
+saved yet is indexed in place of its file. `indexing.py` fills the database, and `ranking.py` searches it.
+"""
 
 import hashlib
 import json
@@ -15,7 +20,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from treadle.code import indexing, ranking
-from treadle.code.places import PathFinder, places
+from treadle.code.places import PathFinder
 from treadle.code.ranking import COLUMNS, Hit
 from treadle.disk import private_folder
 from treadle.errors import Refusal
@@ -60,28 +65,30 @@ class Index:
         `paths` confines the search to those files. With `fill`, parts that match no word make up the number.
         """
 
-        def ranked(connection: sqlite3.Connection) -> list[Hit]:
-            return ranking.rank(connection, sentence, min(limit, MAX_HITS), self._refresh(connection, paths), fill)
+        def search(connection: sqlite3.Connection) -> list[Hit]:
+            modified = self._refresh(connection, paths)
+            return ranking.rank(connection, sentence, min(limit, MAX_HITS), modified, fill)
 
-        return self._using(ranked)
+        return self._using(search)
 
     def named(self, identifier: str) -> list[Hit]:
-        """The whole definitions called `tick` or `Counter.tick`, tests last. Letter case counts only to choose."""
+        """The definitions called `tick` or `Counter.tick`, tests last. If none is, those in another letter case."""
         name = identifier.replace("::", ".").replace("#", ".").strip(".")
         query = (
             f"SELECT {COLUMNS} FROM definitions WHERE own = ? AND kind != 'block' ORDER BY importance DESC, path, id"
         )
         hits = [Hit(*row) for row in self._rows(query, name.rpartition(".")[2])]
         exact = [hit for hit in hits if f".{hit.name}".endswith(f".{name}")]
-        return exact or [hit for hit in hits if f".{hit.name}".lower().endswith(f".{name}".lower())]
+        if exact:
+            return exact
+        return [hit for hit in hits if f".{hit.name}".lower().endswith(f".{name}".lower())]
 
     def pointed_at(self, output: str) -> list[tuple[Hit, int]]:
         """The parts that a traceback or compiler errors point at, each with the line, the innermost first."""
 
         def found(connection: sqlite3.Connection) -> list[tuple[Hit, int]]:
             finder = PathFinder(self._refresh(connection))
-            lines = ((path, line) for written, line in places(output) for path in finder.find(written))
-            return [(hit, line) for path, line in lines if (hit := ranking.at(connection, path, line))]
+            return ranking.pointed_at(connection, output, finder)
 
         return self._using(found)
 
@@ -94,7 +101,10 @@ class Index:
             f"SELECT {COLUMNS} FROM definitions WHERE own >= ? AND own < ? AND kind IN ('function', 'class', 'value') "
             "AND instr(lower('.' || name), lower(?)) GROUP BY path, name ORDER BY importance DESC, length(own), name "
             "LIMIT ?",
-            *(own, f"{own}\U0010ffff", f".{prefix}", limit),
+            own,
+            f"{own}\U0010ffff",
+            f".{prefix}",
+            limit,
         )
         return [Hit(*row) for row in rows]
 
@@ -107,10 +117,11 @@ class Index:
     def _rows(self, query: str, *values: str | int) -> "list[sqlite3.Row]":
         if self._refreshed is None:
             self.refresh()
-        sound = [value.encode(errors="replace").decode() if isinstance(value, str) else value for value in values]
-        return self._using(lambda connection: connection.execute(query, sound).fetchall())
+        parameters = [_encodable(value) for value in values]
+        return self._using(lambda connection: connection.execute(query, parameters).fetchall())
 
-    def _using(self, work: Callable[[sqlite3.Connection], T], again: bool = True) -> T:
+    def _using(self, work: Callable[[sqlite3.Connection], T], may_rebuild: bool = True) -> T:
+        """Runs `work` with a connection. A damaged database is deleted and built again, once."""
         try:
             with self._lock:
                 if not self._database.exists():
@@ -118,9 +129,10 @@ class Index:
                 with closing(indexing.connect(self._database)) as connection:
                     return work(connection)
         except (sqlite3.Error, OSError) as error:
-            if again and getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            is_damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            if is_damaged and may_rebuild:
                 self._database.unlink(missing_ok=True)
-                return self._using(work, again=False)
+                return self._using(work, may_rebuild=False)
             raise Refusal(
                 f"Cannot keep the index of definitions in {self._database.parent}: {error}. "
                 "Make that folder writable, or free some disk space."
@@ -132,37 +144,41 @@ class Index:
         for other in private_folder(self._database.parent).iterdir():
             with suppress(OSError):
                 leftover = other.name.startswith(f"{self._database.name}-") and not self._database.exists()
-                if leftover or time.time() - other.stat().st_mtime > KEPT_DAYS * 86400:
+                is_old = time.time() - other.stat().st_mtime > KEPT_DAYS * 86400
+                if leftover or is_old:
                     other.unlink()
 
     def _refresh(self, connection: sqlite3.Connection, only: Collection[str] | None = None) -> dict[str, float]:
-        """Gives the time at which each indexed file, or each of `only`, was last modified."""
+        """Brings all files up to date, or `only` some. Gives the time at which each was last modified."""
         stored = dict(connection.execute("SELECT path, stamp FROM files"))
         if only is not None:
             stored = {path: stored[path] for path in only if path in stored}
         modified: dict[str, float] = {}
-        stale: dict[str, int] = {}
+        stale_sizes: dict[str, int] = {}
         root = self.workspace.root
-        for path in self._listed() if only is None else only:
+        paths = self._all_files() if only is None else only
+        for path in paths:
             with suppress(OSError, ValueError):
                 info = os.lstat(f"{root}/{path}")
                 if indexing.is_wanted(path, info):
                     modified[path] = info.st_mtime
                     if stored.pop(path, None) != indexing.stamp(info):
-                        stale[path] = info.st_size
+                        stale_sizes[path] = info.st_size
+        # What is left in `stored` is gone, or no longer wanted.
         with connection:
             indexing.forget(connection, stored)
-        if sum(stale.values()) > _PARSED_HERE_BYTES:
-            self._add_in_workers(list(stale), 1 + sum(stale.values()) // _BYTES_FOR_A_WORKER)
-        elif stale:
-            indexing.add(connection, self.workspace, list(stale))
+        stale_bytes = sum(stale_sizes.values())
+        if stale_bytes > _PARSED_HERE_BYTES:
+            self._add_in_workers(list(stale_sizes), 1 + stale_bytes // _BYTES_FOR_A_WORKER)
+        elif stale_sizes:
+            indexing.add(connection, self.workspace, list(stale_sizes))
         if unsaved := [name for name in self._buffers.names if name in modified]:
             indexing.add(connection, self._buffers, unsaved, lasting=False)
         if only is None:
             self._refreshed = time.monotonic()
         return modified
 
-    def _listed(self) -> list[str]:
+    def _all_files(self) -> list[str]:
         listed = list(islice(self.workspace.files(), MAX_FILES + 1))
         if len(listed) > MAX_FILES:
             raise Refusal(
@@ -187,11 +203,19 @@ class Index:
             for worker in self._workers:
                 if self._closed:
                     worker.kill()
-                complaint = worker.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
+                _, errors = worker.communicate()
                 if worker.returncode:
+                    complaint = errors.decode(errors="replace").strip().rpartition("\n")[2]
                     raise Refusal(f"Indexing stopped: {complaint or 'its process was ended'}. Try again.")
         finally:
             for worker in self._workers:
                 with worker:
                     worker.kill()
             self._workers = []
+
+
+def _encodable(value: str | int) -> str | int:
+    """SQLite refuses a text that has undecodable bytes in it, so those become question marks."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return value

@@ -1,4 +1,11 @@
-"""The index's database, and putting files into it. Run as a program, it does that for the files it is sent."""
+"""The index's database, and putting files into it.
+
+`files` has a row for each file, with the stamp by which a change is noticed. `definitions` has a row for each
+definition, and for each block of lines between them. The rows that together cover a file exactly once are its *parts*.
+Only parts are searched, so only they have a row in the full-text table `words`.
+
+Run as a program, this module is a worker, which indexes the files that it is sent.
+"""
 
 import json
 import os
@@ -10,11 +17,12 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from treadle.code.definition import Definition
 from treadle.code.definitions import definitions, parts
 from treadle.code.grammars import MAX_PARSED_CHARACTERS
-from treadle.code.languages import language_of
+from treadle.code.languages import Language, language_of
 from treadle.code.places import importance, is_test_module
 from treadle.code.terms import terms
 from treadle.errors import Refusal
@@ -50,9 +58,27 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (name, place, code, prose, t
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab (words, col);
 """
 
-Words = tuple[str, str, str, str]
-Entry = tuple[str, str, list[tuple[Definition, Words | None]]]
-"""A file's path, its stamp and its definitions. Those that are parts have the terms to find them by."""
+
+class _Words(NamedTuple):
+    """The terms by which a part is found."""
+
+    name: str
+    place: str
+    """Those of the definitions around it, and of its path."""
+    code: str
+    prose: str
+
+
+class _Row(NamedTuple):
+    definition: Definition
+    words: _Words | None
+    """None unless it is a part."""
+
+
+class _IndexedFile(NamedTuple):
+    path: str
+    stamp: str
+    rows: list[_Row]
 
 
 def connect(database: Path) -> sqlite3.Connection:
@@ -70,8 +96,12 @@ def stamp(info: os.stat_result) -> str:
 
 
 def is_wanted(path: str, info: os.stat_result) -> bool:
-    most = MAX_PARSED_CHARACTERS if info.st_size <= MAX_DATA_BYTES or language_of(path) else MAX_DATA_BYTES
-    return stat.S_ISREG(info.st_mode) and info.st_size <= most and path.isprintable()
+    """Whether a file is to be indexed. Code may be larger than other files."""
+    if not stat.S_ISREG(info.st_mode) or not path.isprintable():
+        return False
+    if info.st_size <= MAX_DATA_BYTES:
+        return True
+    return info.st_size <= MAX_PARSED_CHARACTERS and language_of(path) is not None
 
 
 def forget(connection: sqlite3.Connection, paths: Iterable[str]) -> None:
@@ -87,8 +117,9 @@ def add(connection: sqlite3.Connection, workspace: Workspace, paths: list[str], 
 
     What is not `lasting` is read again at the next refresh.
     """
-    batch: list[Entry] = []
-    size, parent = 0, os.getppid()
+    batch: list[_IndexedFile] = []
+    size = 0
+    parent = os.getppid()
     for path in paths:
         try:
             info = (workspace.root / path).stat()
@@ -96,20 +127,24 @@ def add(connection: sqlite3.Connection, workspace: Workspace, paths: list[str], 
             continue
         # A file written just now could be written again within the same tick of the clock, and keep its stamp.
         settled = lasting and abs(time.time_ns() - info.st_ctime_ns) > _CLOCK_TICK_NS
-        batch.append((path, stamp(info) if settled else "", _read(workspace, path)))
+        batch.append(_IndexedFile(path, stamp(info) if settled else "", _read(workspace, path)))
         size += info.st_size
         if size > _BATCH_BYTES:
             _store(connection, batch)
             batch, size = [], 0
-            if __name__ == "__main__" and os.getppid() != parent:
+            is_orphaned_worker = __name__ == "__main__" and os.getppid() != parent
+            if is_orphaned_worker:
                 return
     _store(connection, batch)
 
 
-def _read(workspace: Workspace, path: str) -> list[tuple[Definition, Words | None]]:
+def _read(workspace: Workspace, path: str) -> list[_Row]:
+    """The file's rows. A secret, binary or minified file has none."""
     try:
         data = workspace.read(path) or b""
-        text = "" if is_secret(path, data) else wellformed(workspace.decode(path, data))
+        if is_secret(path, data):
+            return []
+        text = wellformed(workspace.decode(path, data))
     except Refusal:
         return []
     lines = split_lines(text)
@@ -117,40 +152,63 @@ def _read(workspace: Workspace, path: str) -> list[tuple[Definition, Words | Non
         return []
     found = definitions(path, text)
     divided = parts(path, text, found)
-    place = terms(" ".join(path.rsplit(".", 1)[0].split("/")[-3:]))
-    language, heads = language_of(path), {each.head_line for each in found}
-    searched = {id(part) for part in divided}
-    rows: list[tuple[Definition, Words | None]] = [(each, None) for each in found if id(each) not in searched]
+    part_ids = {id(part) for part in divided}
+    rows = [_Row(each, None) for each in found if id(each) not in part_ids]
+    language = language_of(path)
+    head_lines = {each.head_line for each in found}
+    path_terms = _path_terms(path)
     for part in divided:
         # Of the blocks that a class is cut into, only the one that opens it goes by its name.
-        own = part.own_name if part.kind != "block" or part.head_line in heads else ""
-        around = part.owner if own else part.name
-        body = "".join(lines[part.start_line - 1 : part.end_line])
-        runs = _COMMENTS[language.comment].split(body) if language else ["", body]
-        code, prose = terms(" ".join(runs[::2])), terms(" ".join(runs[1::2]))
-        rows.append((part, (terms(own), f"{terms(around)} {place}", code, prose)))
+        has_own_name = part.own_name and (part.kind != "block" or part.head_line in head_lines)
+        if has_own_name:
+            own, around = part.own_name, part.owner
+        else:
+            own, around = "", part.name
+        code, prose = _code_and_prose("".join(lines[part.start_line - 1 : part.end_line]), language)
+        rows.append(_Row(part, _Words(terms(own), f"{terms(around)} {path_terms}", terms(code), terms(prose))))
     return rows
 
 
-def _store(connection: sqlite3.Connection, batch: list[Entry]) -> None:
+def _path_terms(path: str) -> str:
+    """The terms of a file's name, without its suffix, and of the two folders above it."""
+    without_suffix = path.rsplit(".", 1)[0]
+    return terms(" ".join(without_suffix.split("/")[-3:]))
+
+
+def _code_and_prose(text: str, language: Language | None) -> tuple[str, str]:
+    """The text outside comments, and the text in them. A file that is not code is all prose."""
+    if language is None:
+        return "", text
+    # Splitting at a group gives the text between matches, and the matches, in turn.
+    pieces = _COMMENTS[language.comment].split(text)
+    return " ".join(pieces[::2]), " ".join(pieces[1::2])
+
+
+def _store(connection: sqlite3.Connection, batch: list[_IndexedFile]) -> None:
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        forget(connection, (path for path, _, _ in batch))
-        for path, stamped, rows in batch:
-            count = sum(words is not None for _, words in rows)
-            connection.execute("INSERT INTO files VALUES (?, ?, ?)", (path, stamped, count))
-            usual = importance(path)
-            for each, words in rows:
-                weight = importance(f"tests/{path}") if is_test_module(path, each.name) else usual
-                row = (path, each.name, each.start_line, each.end_line, each.kind, each.signature, each.own_name)
-                added = connection.execute(
-                    "INSERT INTO definitions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, weight, bool(words))
-                )
-                if words:
-                    connection.execute(
-                        "INSERT INTO words (rowid, name, place, code, prose) VALUES (?, ?, ?, ?, ?)",
-                        (added.lastrowid, *words),
-                    )
+        forget(connection, (file.path for file in batch))
+        for file in batch:
+            _store_file(connection, file)
+
+
+def _store_file(connection: sqlite3.Connection, file: _IndexedFile) -> None:
+    path = file.path
+    part_count = len([row for row in file.rows if row.words])
+    connection.execute("INSERT INTO files VALUES (?, ?, ?)", (path, file.stamp, part_count))
+    file_importance = importance(path)
+    for each, words in file.rows:
+        weight = file_importance
+        if is_test_module(path, each.name):
+            weight = importance(f"tests/{path}")
+        columns = (path, each.name, each.start_line, each.end_line, each.kind, each.signature, each.own_name)
+        added = connection.execute(
+            "INSERT INTO definitions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*columns, weight, words is not None)
+        )
+        if words:
+            connection.execute(
+                "INSERT INTO words (rowid, name, place, code, prose) VALUES (?, ?, ?, ?, ?)", (added.lastrowid, *words)
+            )
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ _PLACE = re.compile(
     r"""File "([^"\n]{1,400})", line (\d{1,7})"""
     r"|(?<![\w.@+/\\-])([\w.@+/\\-]{1,400}\.\w{1,8})(?::(?:line )?|\(|#L|:? (?:on )?line )(\d{1,7})"
 )
+_INSTALLED = re.compile(r"/(site-packages|node_modules|lib/python3[\d.]*|\.cargo|pkg/mod|gems)/")
 
 
 def is_test(path: str) -> bool:
@@ -33,7 +34,14 @@ def is_test_module(path: str, name: str) -> bool:
 
 def importance(path: str) -> float:
     """How likely a file is to be what a request is about, from 0 to 1, by its path alone."""
-    return (0.25 if is_test(path) else 0.5 if _ASIDE.search(path) else 1) * (1 if language_of(path) else 0.35)
+    weight = 1.0
+    if is_test(path):
+        weight = 0.25
+    elif _ASIDE.search(path):
+        weight = 0.5
+    if language_of(path) is None:
+        weight *= 0.35
+    return weight
 
 
 def places(text: str) -> list[tuple[str, int]]:
@@ -57,11 +65,13 @@ class PathFinder:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
 
     def find(self, written: str) -> list[str]:
-        """Several, if the path does not tell them apart."""
+        """The files that `written` may mean. Several if it does not tell them apart, and none for a library's."""
         written = re.sub(r"^(\.\.?/)+", "", written.replace("\\", "/"))
-        if re.search(r"/(site-packages|node_modules|lib/python3[\d.]*|\.cargo|pkg/mod|gems)/", f"/{written}"):
+        if _INSTALLED.search(f"/{written}"):
             return []
-        alike = self._by_name.get(written.rpartition("/")[2], [])
-        if within := [path for path in alike if f"/{written}".endswith(f"/{path}")]:
-            return [max(within, key=len)]
-        return [path for path in alike if path.endswith(f"/{written}")]
+        namesakes = self._by_name.get(written.rpartition("/")[2], [])
+        # The written path may be longer than the workspace's, as an absolute one is, or shorter.
+        contained = [path for path in namesakes if f"/{written}".endswith(f"/{path}")]
+        if contained:
+            return [max(contained, key=len)]
+        return [path for path in namesakes if path.endswith(f"/{written}")]

@@ -16,7 +16,7 @@ from treadle.workspace.text import decode
 
 @dataclass(frozen=True, slots=True)
 class AgentFiles:
-    """Where such files may be. They are read unasked, so one that the door would ask about is left out."""
+    """Reads instructions, skills and commands. Nobody is asked first, so a file that needs permission is left out."""
 
     door: Door
     problems: dict[Path, Notice]
@@ -24,6 +24,7 @@ class AgentFiles:
 
     @property
     def top(self) -> Path:
+        """The repository's root, or else the start folder."""
         return repository_root(self.door.workspace.root) or self.door.workspace.root
 
     @property
@@ -36,13 +37,21 @@ class AgentFiles:
         """A path that both the user and the model's tools can follow."""
         if file.is_relative_to(self.top):
             return os.path.relpath(file, self.door.workspace.root)
-        return f"~/{file.relative_to(home())}" if file.is_relative_to(home()) else str(file)
+        if file.is_relative_to(home()):
+            return f"~/{file.relative_to(home())}"
+        return str(file)
 
-    def read(self, file: Path, users: bool = False) -> str:
-        """Empty if it cannot be used. The user's own files are often links into a folder of dotfiles; a
-        repository's may not lead out of it."""
-        encoding = "utf-8" if users else self.door.workspace.encoding
-        folder = Path(os.path.realpath(file)).parent if users else self.top
+    def read(self, file: Path, is_users_own: bool = False) -> str:
+        """The file's text. Empty if it cannot be used, with the cause in `problems`.
+
+        The user's own files are often links into a folder of dotfiles. A repository's may not lead out of it.
+        """
+        if is_users_own:
+            encoding = "utf-8"
+            folder = Path(os.path.realpath(file)).parent
+        else:
+            encoding = self.door.workspace.encoding
+            folder = self.top
         self.problems.pop(file, None)
         try:
             data = Door(Workspace(folder)).read(str(file)) or b""
@@ -57,9 +66,10 @@ class AgentFiles:
                 file, "It holds a NUL character, so it is not text. Remove that, and save it as UTF-8."
             )
         if wellformed(text) != text:
-            fix = "Save it as UTF-8" + ("." if users else ", or set `encoding` in config.toml.")
+            fix = "Save it as UTF-8." if is_users_own else "Save it as UTF-8, or set `encoding` in config.toml."
             self.note(file, f"is not valid {encoding}, so the model cannot read some of its characters. {fix}")
-        return self.door.masked(re.sub(r"\r\n?", "\n", wellformed(text)).strip())
+        text = re.sub(r"\r\n?", "\n", wellformed(text))
+        return self.door.masked(text.strip())
 
     def note(self, file: Path, problem: str) -> None:
         self.problems[file] = Notice(f"{self.shown(file)} {problem}", "warning")
@@ -74,6 +84,7 @@ def home() -> Path:
 
 
 def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in order. Empty if it cannot be listed."""
     try:
         return sorted(folder.iterdir())
     except OSError:

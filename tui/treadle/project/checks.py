@@ -1,4 +1,9 @@
-"""The project's check command: proposing one, and trying changes with it before they are approved."""
+"""The project's check command: proposing one, and trying changes with it before they are approved.
+
+A *trial* runs the command on a throwaway view of the workspace that has the changes in it. When it fails, the workspace
+is tried as it is too, so that the verdict can say whether the changes are to blame. Verdicts are remembered for a short
+while, as long as no file changes.
+"""
 
 import asyncio
 import hashlib
@@ -64,7 +69,9 @@ class Checks:
             why = (await self._sandbox.confiner()).no_overlays
         except TreadleError as error:
             return f"Changes cannot be tried before you approve them. {error}"
-        return why and f"Changes cannot be tried before you approve them: {why}."
+        if why:
+            return f"Changes cannot be tried before you approve them: {why}."
+        return ""
 
     async def trial(
         self, changes: ChangeSet, command: str | None = None, seconds: float | None = None
@@ -73,7 +80,8 @@ class Checks:
 
         An empty set tries the workspace as it is. A run that takes more than `seconds` fails. Cancelling ends it.
         """
-        command, seconds = command or self.command, seconds or self.config.command_timeout
+        command = command or self.command
+        seconds = seconds or self.config.command_timeout
         if not command or await self.unavailable():
             return None
         async with self._one_at_a_time:
@@ -82,10 +90,14 @@ class Checks:
                 return None
             if not changes:
                 return replace(verdict, failed_before=not verdict.passed)
-            # A pass is not kept waiting for a second run.
-            unchanged = ChangeSet()
-            before = await (self._known if verdict.passed else self._verdict)(unchanged, command, seconds)
-            return replace(verdict, failed_before=not before.passed if before else None)
+            if verdict.passed:
+                # A pass is not kept waiting for a second run.
+                before = await self._remembered(ChangeSet(), command, seconds)
+            else:
+                before = await self._verdict(ChangeSet(), command, seconds)
+            if before is None:
+                return replace(verdict, failed_before=None)
+            return replace(verdict, failed_before=not before.passed)
 
     def forget(self) -> None:
         """Something may have changed that the workspace's files do not show, as when a command installs a package."""
@@ -98,16 +110,21 @@ class Checks:
     def _proposed_key(self) -> str:
         return f"{_PROPOSED} {self.workspace.root}"
 
-    async def _known(self, changes: ChangeSet, command: str, seconds: float) -> Verdict | None:
+    async def _remembered(self, changes: ChangeSet, command: str, seconds: float) -> Verdict | None:
         self._tried = {key: tried for key, tried in self._tried.items() if tried.until > time.monotonic()}
         tried = self._tried.get(_key(changes, command))
-        if tried is None or seconds > (tried.allowed_seconds or seconds):
+        if tried is None:
             return None
-        return tried.verdict if tried.files == await asyncio.to_thread(self._fingerprint, time.time_ns()) else None
+        has_more_time_now = tried.allowed_seconds is not None and seconds > tried.allowed_seconds
+        if has_more_time_now:
+            return None
+        if tried.files != await asyncio.to_thread(self._fingerprint, time.time_ns()):
+            return None
+        return tried.verdict
 
     async def _verdict(self, changes: ChangeSet, command: str, seconds: float) -> Verdict | None:
-        if known := await self._known(changes, command, seconds):
-            return known
+        if remembered := await self._remembered(changes, command, seconds):
+            return remembered
         began = time.time_ns()
         try:
             ran = await run_trial(self._sandbox, _replacements(changes), command, seconds)
@@ -115,10 +132,15 @@ class Checks:
             return None
         if ran is None:
             return None
-        outcome, output = ran[0], without_key(ran[1], self.config.api_key)
+        outcome, output = ran
+        output = without_key(output, self.config.api_key)
         if outcome.timed_out:
             output = f"{output}\nTimed out after {seconds:g} s.".lstrip()
-        lines = telling_lines(output) if outcome.failed else tuple(filter(None, [closing_line(output)]))
+        lines: tuple[str, ...] = ()
+        if outcome.failed:
+            lines = telling_lines(output)
+        elif last_line := closing_line(output):
+            lines = (last_line,)
         verdict = Verdict(command, not outcome.failed, outcome.seconds, lines, output=output)
         files = await asyncio.to_thread(self._fingerprint, began)
         limit = seconds if outcome.timed_out else None
@@ -126,20 +148,24 @@ class Checks:
         return verdict
 
     def _fingerprint(self, since_ns: int) -> int:
-        """Of the files that are not ignored. If one changed after `since_ns`, it matches no other fingerprint."""
+        """A hash of the files that are not ignored. If one changed after `since_ns`, it matches no other."""
         total, root = 0, str(self.workspace.root)
         for name in self.workspace.files():
             with suppress(OSError):
                 info = os.lstat(f"{root}/{name}")
-                total += hash((name, info.st_size, info.st_ctime_ns, since_ns * (info.st_ctime_ns >= since_ns)))
+                total += hash((name, info.st_size, info.st_ctime_ns))
+                if info.st_ctime_ns >= since_ns:
+                    total += since_ns
         return total
 
 
 def _replacements(changes: ChangeSet) -> list[Replacement]:
-    left = [Replacement(edit.moved_from, None, edit.moved_from) for edit in changes if edit.moved_from]
-    return left + [
-        Replacement(each.path, None if each.deleted else each.new, each.source, each.link) for each in changes
-    ]
+    # A path that a file moves away from is emptied first, since another file may move to it.
+    replacements = [Replacement(edit.moved_from, None, edit.moved_from) for edit in changes if edit.moved_from]
+    for edit in changes:
+        data = None if edit.deleted else edit.new
+        replacements.append(Replacement(edit.path, data, edit.source, edit.link))
+    return replacements
 
 
 def _key(changes: ChangeSet, command: str) -> bytes:

@@ -1,4 +1,8 @@
-"""What a project brings to a conversation: its instructions, skills and commands, attached files, and git."""
+"""What a project brings to a conversation: its instructions, skills and commands, attached files, and git.
+
+`Project` is the one way in for the agent. These files are read anew at each call, so an edit to `AGENTS.md` or a new
+skill takes effect the next time that it is asked for.
+"""
 
 import os
 import re
@@ -32,13 +36,13 @@ class Project:
         self.door = door
         self._reader = AgentFiles(door, {})
         self.commits = Commits(door, config.command_timeout)
-        self._listing: tuple[float, list[str]] = (float("-inf"), [])
+        self._files: list[str] = []
+        self._listed_at = float("-inf")
 
     def instructions(self, budget: int) -> tuple[str, list[Notice]]:
         """The text for the system prompt, and all that is wrong with any of the project's files read so far."""
-        text = instructions.joined(
-            self._reader, instructions.standing(self._reader, self.config.folders.config), budget
-        )
+        files = instructions.standing(self._reader, self.config.folders.config)
+        text = instructions.joined(self._reader, files, budget)
         return text, list(self._reader.problems.values())
 
     @property
@@ -48,11 +52,14 @@ class Project:
         return [reader.shown(file.path) for file in instructions.standing(reader, self.config.folders.config)]
 
     def nested_instructions(self, paths: Iterable[str], history: Sequence[Message], budget: int = 4000) -> str:
-        """Those of the folders that hold `paths`, unless `history` has them. They belong at the conversation's end."""
-        return instructions.joined(self._reader, instructions.nested(self._reader, paths, history), budget)
+        """The instructions of the subfolders that hold `paths`, less those that `history` has already."""
+        files = instructions.nested(self._reader, paths, history)
+        return instructions.joined(self._reader, files, budget)
 
     def skills_prompt(self, budget: int = 4000) -> str:
-        if not (found := self._skills()):
+        """The list of skills for the system prompt. Empty if there are none."""
+        found = self._skills()
+        if not found:
             return ""
         lead = f"Skills. When one fits the task, first call {SKILL_TOOL_NAME} with its name:"
         return f"{lead}\n{recipes.catalogue(found, budget)}"
@@ -62,26 +69,34 @@ class Project:
 
     def commands(self) -> dict[str, str]:
         """Each `/NAME` that `expand` knows, with its description. A skill can be called for by name too."""
-        return {"init": starter.DESCRIPTION} | {
-            name: each.description for name, each in sorted(self._recipes().items())
-        }
+        descriptions = {"init": starter.DESCRIPTION}
+        for name, recipe in sorted(self._recipes().items()):
+            descriptions[name] = recipe.description
+        return descriptions
 
     def expand(self, prompt: str) -> str:
         """The text that `/NAME ARGUMENTS` stands for. Any other prompt comes back as it is."""
-        if not (command := _COMMAND.fullmatch(prompt)):
+        command = _COMMAND.fullmatch(prompt)
+        if not command:
             return prompt
         name, arguments = command[1].lower(), command[2].strip()
         if recipe := self._recipes().get(name):
             return recipe.filled(arguments)
-        return starter.init_prompt(self.door.workspace, arguments) if name == "init" else prompt
+        if name == "init":
+            return starter.init_prompt(self.door.workspace, arguments)
+        return prompt
 
     def unknown_command(self, prompt: str) -> list[Notice]:
         """A warning if `prompt` looks like a `/NAME` that `expand` does not know, as after a typing slip."""
         command = _COMMAND.fullmatch(prompt)
-        if not command or not _NAME.fullmatch(command[1]) or os.path.lexists(f"/{command[1]}"):
+        if not command:
             return []
-        text = f"/{command[1]} is none of this project's commands or skills, so it went to the model as it is."
-        return [] if command[1].lower() in self.commands() else [Notice(text, "warning")]
+        name = command[1]
+        is_path = not _NAME.fullmatch(name) or os.path.lexists(f"/{name}")
+        if is_path or name.lower() in self.commands():
+            return []
+        text = f"/{name} is none of this project's commands or skills, so it went to the model as it is."
+        return [Notice(text, "warning")]
 
     def attachments(self, prompt: str, budget: int = 90_000) -> list[Attachment]:
         """What a draft would send. Nothing counts as seen, and the list of files may be a few seconds old."""
@@ -91,15 +106,16 @@ class Project:
     def attach(
         self, prompt: str, budget: int, typed: str = "", refused: Collection[str] = ()
     ) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
-        """What `prompt` names, for the model, and what kept any of it out, for the user.
+        """The texts and pictures that `prompt` names, and a notice for each that could not be attached.
 
         `typed` is the prompt before `expand`: only there does `@` send a secret unasked. Raises `Closed` for a file
         that needs the user's word. Call again once it is permitted at the door, or is in `refused`.
         """
         named = mentions(self.door.workspace, prompt)
-        own = named if typed == prompt else mentions(self.door.workspace, typed)
-        self.door.permitted |= attachments.consented(own)
-        return attachments.attach(self.door, attachments.chosen(self.door, named, own, budget), budget, refused)
+        named_by_user = named if typed == prompt else mentions(self.door.workspace, typed)
+        self.door.permitted |= attachments.consented(named_by_user)
+        planned = attachments.chosen(self.door, named, named_by_user, budget)
+        return attachments.attach(self.door, planned, budget, refused)
 
     def branch(self) -> str:
         return branch(self.door.workspace.root)
@@ -111,7 +127,7 @@ class Project:
         return recipes.skills(self._reader) | recipes.commands(self._reader)
 
     def _recent_files(self) -> list[str]:
-        if time.monotonic() - self._listing[0] > _LISTING_SECONDS:
-            files = list(islice(self.door.workspace.files(), MAX_SEARCHED_FILES))
-            self._listing = time.monotonic(), files
-        return self._listing[1]
+        if time.monotonic() - self._listed_at > _LISTING_SECONDS:
+            self._files = list(islice(self.door.workspace.files(), MAX_SEARCHED_FILES))
+            self._listed_at = time.monotonic()
+        return self._files

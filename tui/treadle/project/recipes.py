@@ -1,4 +1,9 @@
-"""Skills and commands. Both are Markdown with a description, and neither runs or allows anything."""
+"""Skills and commands, which together are called recipes.
+
+Both are Markdown with a description, and neither runs or allows anything. A skill is `skills/NAME/SKILL.md`, which the
+model may load. A command is `commands/NAME.md`, which the user sends as `/NAME`. They are looked for under `.agents`
+and `.claude`, from the start folder up to the repository's root and then in the home folder. The nearest wins.
+"""
 
 import re
 import shlex
@@ -6,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from treadle.project.agent_files import AgentFiles, entries, home, named
 
@@ -25,9 +31,10 @@ class Recipe:
     description: str
     body: str
     for_model: bool = True
+    """False if only the user may call for it."""
 
     def filled(self, arguments: str) -> str:
-        """With `$ARGUMENTS`, and `$1` to `$9` for its words. A body that has no place for them gets them at the end."""
+        """The body, with `arguments` for `$ARGUMENTS` and its words for `$1` to `$9`, or else after it."""
         try:
             words = shlex.split(arguments)
         except ValueError:
@@ -36,65 +43,101 @@ class Recipe:
 
         def value(placeholder: re.Match[str]) -> str:
             nonlocal placed
-            if placeholder[1] and int(placeholder[1]) > len(words):
+            if not placeholder[1]:
+                placed = True
+                return arguments
+            number = int(placeholder[1])
+            if number > len(words):
                 return placeholder[0]
             placed = True
-            return words[int(placeholder[1]) - 1] if placeholder[1] else arguments
+            return words[number - 1]
 
         text = _PLACEHOLDER.sub(value, self.body)
-        return text if placed else f"{text}\n\n{arguments}".strip()
+        if placed:
+            return text
+        return f"{text}\n\n{arguments}".strip()
+
+
+class _RecipeFile(NamedTuple):
+    title: str
+    path: Path
+    is_users_own: bool
 
 
 def skills(reader: AgentFiles) -> dict[str, Recipe]:
-    files = (
-        (folder.name, file, users)
-        for place, users in _places(reader, "skills")
-        for folder in entries(place)
-        for file in named(folder, "SKILL.md")
-    )
-    return _read(reader, files)
+    return _read(reader, _skill_files(reader))
 
 
 def commands(reader: AgentFiles) -> dict[str, Recipe]:
-    """One in a folder of its own is called `folder:name`."""
-    files = (
-        (":".join(file.relative_to(place).with_suffix("").parts), file, users)
-        for place, users in _places(reader, "commands")
-        for entry in entries(place)
-        for file in (entry, *entries(entry))
-        if file.suffix.lower() == ".md" and not file.name.startswith(".")
-    )
-    return _read(reader, files)
+    """The commands by name. One in a subfolder is called `folder:name`."""
+    return _read(reader, _command_files(reader))
 
 
 def catalogue(found: Mapping[str, Recipe], budget: int) -> str:
     """Every name, with as much of each description as fits."""
-    room = min(max(budget - sum(len(name) + 5 for name in found), 0) // max(len(found), 1), _LONGEST_DESCRIPTION)
-    return "\n".join(f"- {name}: {recipe.description[:room]}".rstrip(": ") for name, recipe in sorted(found.items()))
+    if not found:
+        return ""
+    for_names = sum(len(f"- {name}: \n") for name in found)
+    for_descriptions = max(budget - for_names, 0)
+    room = min(for_descriptions // len(found), _LONGEST_DESCRIPTION)
+    rows = [f"- {name}: {recipe.description[:room]}" for name, recipe in sorted(found.items())]
+    return "\n".join(row.rstrip(": ") for row in rows)
+
+
+def _skill_files(reader: AgentFiles) -> Iterator[_RecipeFile]:
+    for place, is_users_own in _places(reader, "skills"):
+        for folder in entries(place):
+            for file in named(folder, "SKILL.md"):
+                yield _RecipeFile(folder.name, file, is_users_own)
+
+
+def _command_files(reader: AgentFiles) -> Iterator[_RecipeFile]:
+    for place, is_users_own in _places(reader, "commands"):
+        for entry in entries(place):
+            for file in (entry, *entries(entry)):
+                if file.suffix.lower() == ".md" and not file.name.startswith("."):
+                    title = ":".join(file.relative_to(place).with_suffix("").parts)
+                    yield _RecipeFile(title, file, is_users_own)
 
 
 def _places(reader: AgentFiles, kind: str) -> Iterator[tuple[Path, bool]]:
-    """The nearest first, each with whether it is the user's own."""
+    """The folders that may hold this kind of recipe, the nearest first, each with whether it is the user's own."""
     for folder in dict.fromkeys((*reversed(reader.folders), home())):
-        for maker in (".agents", ".claude"):
-            yield folder / maker / kind, folder == home()
+        for hidden in (".agents", ".claude"):
+            yield folder / hidden / kind, folder == home()
 
 
-def _read(reader: AgentFiles, files: Iterator[tuple[str, Path, bool]]) -> dict[str, Recipe]:
+def _read(reader: AgentFiles, files: Iterator[_RecipeFile]) -> dict[str, Recipe]:
+    """The recipes by name. Of two with one name, the first that has any text is kept."""
     found: dict[str, Recipe] = {}
-    for title, file, users in islice(files, MOST_RECIPES):
-        if (name := "-".join(title.lower().split())) not in found and (text := reader.read(file, users)):
-            front = _FRONT_MATTER.match(text)
-            fields = {key.lower(): _scalar(value) for key, value in _FIELD.findall(front[1] if front else "")}
-            body = text[front.end() :].strip() if front else text
-            description = fields.get("description") or body.partition("\n")[0].lstrip("# ")
-            for_model = fields.get("disable-model-invocation", "").lower() != "true"
-            found[name] = Recipe(reader.shown(file), description[:_LONGEST_DESCRIPTION], body or description, for_model)
+    for file in islice(files, MOST_RECIPES):
+        name = "-".join(file.title.lower().split())
+        if name in found:
+            continue
+        if text := reader.read(file.path, file.is_users_own):
+            found[name] = _parse(reader.shown(file.path), text)
     return found
 
 
+def _parse(path: str, text: str) -> Recipe:
+    fields = {}
+    body = text
+    if front := _FRONT_MATTER.match(text):
+        fields = {key.lower(): _scalar(value) for key, value in _FIELD.findall(front[1])}
+        body = text[front.end() :].strip()
+    first_line = body.partition("\n")[0].lstrip("# ")
+    description = fields.get("description") or first_line
+    for_model = fields.get("disable-model-invocation", "").lower() != "true"
+    return Recipe(path, description[:_LONGEST_DESCRIPTION], body or description, for_model)
+
+
 def _scalar(value: str) -> str:
+    """A YAML value on one line, without its quotes."""
     text = " ".join(value.split())
-    if quoted := _QUOTED.fullmatch(text):
-        return quoted[2].replace("''", "'") if quoted[1] == "'" else quoted[2].replace('\\"', '"')
-    return text
+    quoted = _QUOTED.fullmatch(text)
+    if not quoted:
+        return text
+    quote, inside = quoted.groups()
+    if quote == "'":
+        return inside.replace("''", "'")
+    return inside.replace('\\"', '"')

@@ -1,28 +1,5 @@
-"""The slash commands. The package `commands` has a function of the same name for each."""
+"""The slash commands, as the app lists them."""
 
-COMMANDS = {
-    "model": "choose the model: /model [NAME]",
-    "sessions": "switch, search, rename, fork or delete sessions",
-    "new": "start a new session",
-    "clear": "start a new session, as /new does",
-    "diff": "show what changed: /diff [turn|session]",
-    "undo": "take back the last turn's changes: /undo [FILE]",
-    "redo": "make undone changes again: /redo [FILE]",
-    "rewind": "go back to an earlier prompt: files, conversation or both",
-    "commit": "commit what this session changed, with a message that you edit",
-    "compact": "summarise the conversation to make room: /compact [WHAT TO KEEP]",
-    "plan": "read-only mode on or off: /plan [on|off]",
-    "approve": "what goes through unasked: /approve [none|edits|sandboxed]",
-    "check": "the command that tests each change: /check [COMMAND]",
-    "jobs": "list or stop the commands that run in the background",
-    "init": "draft an AGENTS.md for this project",
-    "think": "how much the model thinks: /think [auto|on|off|low|medium|high]",
-    "protocol": "how to speak to the model: /protocol [auto|native|xml|plain]",
-    "theme": "change the colours: /theme [NAME]",
-    "find": "search the log: /find [TEXT]",
-    "copy": "copy the last reply, or with /copy code one of its code blocks",
-    "export": "save the conversation: /export [FILE.md|FILE.json]",
-    "help": "keys and commands",
-    "quit": "leave treadle",
-    "exit": "leave treadle, as /quit does",
-}
+from treadle.commands import SUMMARIES
+
+COMMANDS = SUMMARIES

@@ -1,78 +1,79 @@
-"""What the user sends: a prompt, a `!command` for the shell, or a slash command.
+"""What the user sends in the app: a prompt, a `!command` for the shell, or a slash command.
 
-A slash command is a function of the conversation and the text after its name. It raises `TreadleError` to refuse.
+Most slash commands are those of `treadle.commands`, run with an `AppUser`. `_ON_SCREEN` has the rest: the commands that
+need a screen, and the dialogs that the app puts in front of a few shared ones.
 """
 
-import asyncio
-import re
 from collections.abc import Awaitable, Callable
 
+from treadle.commands import BY_NAME, UnknownCommand, run_slash
 from treadle.errors import TreadleError
-from treadle.ui.command_list import COMMANDS
-from treadle.ui.commands import changes, display, model, session, shell
+from treadle.slash import Slash, parse_slash
+from treadle.ui.commands import display, forms, session
+from treadle.ui.commands.user import AppUser
 from treadle.ui.conversation import Conversation
 from treadle.ui.plain import plain
 from treadle.ui.screens.picker import Choice, Menu
 
-_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
-_FUNCTIONS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
-    "model": model.model,
-    "plan": model.plan,
-    "think": model.think,
-    "protocol": model.protocol,
-    "sessions": session.sessions,
+_ON_SCREEN: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
+    "check": forms.check,
+    "commit": forms.commit,
+    "diff": forms.diff,
+    "model": forms.model,
     "new": session.new,
-    "clear": session.new,
-    "compact": session.compact,
-    "export": session.export,
-    "init": session.init,
     "quit": session.leave,
-    "exit": session.leave,
-    "diff": changes.diff,
-    "undo": changes.undo,
-    "redo": changes.redo,
-    "rewind": changes.rewind,
-    "commit": changes.commit,
-    "approve": shell.approve,
-    "check": shell.check,
-    "jobs": shell.jobs,
-    "theme": display.theme,
-    "find": display.find,
+    "rewind": session.rewind,
+    "sessions": session.sessions,
     "copy": display.copy,
+    "find": display.find,
     "help": display.show_help,
+    "theme": display.theme,
 }
 
 
 async def submit(conversation: Conversation, text: str) -> None:
-    if command := _COMMAND.fullmatch(text):
-        await run(conversation, command[1], (command[2] or "").strip(), typed=text)
-    else:
+    slash = parse_slash(text)
+    if not slash:
         conversation.send(text)
-
-
-async def run(conversation: Conversation, name: str, argument: str = "", typed: str = "") -> None:
-    """A command of treadle's own goes before a project's of the same name."""
+        return
     try:
-        if function := _FUNCTIONS.get(name.lower()):
-            await function(conversation, argument)
-        elif name.lower() in map(str.lower, await asyncio.to_thread(conversation.agent.project.commands)):
-            conversation.send(typed or f"/{name}")
-        else:
-            conversation.panes.prompt.put_back(typed)
-            raise TreadleError(f"There is no command /{name}. Type / to see them all.")
+        await _run_slash(conversation, slash)
+    except UnknownCommand as error:
+        conversation.panes.prompt.put_back(text)
+        conversation.say(str(error), "error")
     except TreadleError as error:
         conversation.say(str(error), "error")
 
 
+async def run(conversation: Conversation, name: str, argument: str = "") -> None:
+    """Run a command for a key or for the palette."""
+    await submit(conversation, f"/{name} {argument}")
+
+
 async def palette(conversation: Conversation) -> None:
-    known = conversation.panes.completions.commands
-    choices = [
-        Choice(name, plain(f"/{name:<9} ") + plain(summary, "$muted"), f"{name} {summary}".replace("/", ""))
-        for name, summary in known.items()
-    ]
-    name = await conversation.ask(Menu("Commands", choices))
-    if name in COMMANDS:
-        await run(conversation, name)
-    elif name:
+    choices = []
+    for name, summary in conversation.panes.completions.commands.items():
+        label = plain(f"/{name:<9} ") + plain(summary, "$muted")
+        searched = f"{name} {summary}".replace("/", "")
+        choices.append(Choice(name, label, searched))
+    chosen = await conversation.ask(Menu("Commands", choices))
+    if not chosen:
+        return
+    if chosen in BY_NAME:
+        await run(conversation, chosen)
+    else:
         # A project's command may take arguments.
-        conversation.panes.prompt.put_back(f"/{name} ")
+        conversation.panes.prompt.put_back(f"/{chosen} ")
+
+
+async def _run_slash(conversation: Conversation, slash: Slash) -> None:
+    command = BY_NAME.get(slash.name)
+    if command and command.needs_idle:
+        conversation.require_idle()
+    if command and command.name in _ON_SCREEN:
+        await _ON_SCREEN[command.name](conversation, slash.argument)
+    else:
+        await run_slash(conversation.agent, slash, AppUser(conversation))
+    if command and command.changes_request:
+        conversation.prepare_model()
+    conversation.describe()

@@ -97,4 +97,5 @@ def test_a_stand_in_is_found_although_the_file_grows():
 
 def test_a_stub_may_have_an_ellipsis_for_a_body():
     assert found(f"def f():\n{BODY}", "def f() -> int:\n    ...\n", "a.pyi") is None
+    assert found(f"def f():\n{BODY}", "def f() -> int:\n    ...\n", "a.d.ts") == "..."
     assert found(f"class A:\n{BODY}", "class A(Protocol):\n    def f(self):\n        ...\n") is None

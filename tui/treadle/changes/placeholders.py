@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 
 from treadle.changes.edit import FileEdit
-from treadle.code.languages import is_stub
+from treadle.code.languages import is_stub, language_of
 
 _LONGEST = 160
 _COMMENT = re.compile(
@@ -87,7 +87,9 @@ def placeholder(edit: FileEdit) -> str | None:
     # Most edits have no such line anywhere, which is quick to see.
     if not any(map(stands_in, new - old)):
         return None
-    if is_stub(edit.path) or any(_STUB.search(line) for line in new - old):
+    language = language_of(edit.path)
+    has_dots_for_bodies = language is not None and language.dots_as_body and is_stub(edit.path)
+    if has_dots_for_bodies or any(_STUB.search(line) for line in new - old):
         old.add("...")  # In a stub, that is a function's whole body.
     for line, shrinks in _added_lines(edit, new):
         if line not in old and _is_placeholder(line, shrinks):

@@ -162,7 +162,7 @@ class Index:
                 info = os.lstat(f"{root}/{path}")
                 if indexing.is_wanted(path, info):
                     modified[path] = info.st_mtime
-                    if stored.pop(path, None) != indexing.stamp(info):
+                    if stored.pop(path, None) != indexing.stamp_text(info):
                         stale_sizes[path] = info.st_size
         # What is left in `stored` is gone, or no longer wanted.
         with connection:

@@ -13,7 +13,6 @@ import re
 import sqlite3
 import stat
 import sys
-import time
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -29,6 +28,7 @@ from treadle.errors import Refusal
 from treadle.messages import wellformed
 from treadle.workspace.folder import Workspace
 from treadle.workspace.secrets import is_secret
+from treadle.workspace.stamps import is_racy, stamp_of
 from treadle.workspace.text import split_lines
 
 FORMAT = 3
@@ -38,7 +38,6 @@ MAX_MEAN_LINE = 400
 """Past this a file is minified or generated."""
 
 _BATCH_BYTES = 1_000_000
-_CLOCK_TICK_NS = 20_000_000
 # Roughly right is enough: a string that is taken for a comment only counts a little differently.
 _COMMENTS = {
     "#": re.compile(r'(#.*|"""(?s:.*?)(?:"""|\Z))'),
@@ -91,8 +90,9 @@ def connect(database: Path) -> sqlite3.Connection:
     return connection
 
 
-def stamp(info: os.stat_result) -> str:
-    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size}"
+def stamp_text(info: os.stat_result) -> str:
+    """A file's stamp, as the database holds it."""
+    return str(stamp_of(info))
 
 
 def is_wanted(path: str, info: os.stat_result) -> bool:
@@ -125,9 +125,10 @@ def add(connection: sqlite3.Connection, workspace: Workspace, paths: list[str], 
             info = (workspace.root / path).stat()
         except OSError:
             continue
-        # A file written just now could be written again within the same tick of the clock, and keep its stamp.
-        settled = lasting and abs(time.time_ns() - info.st_ctime_ns) > _CLOCK_TICK_NS
-        batch.append(_IndexedFile(path, stamp(info) if settled else "", _read(workspace, path)))
+        stamp = ""  # This matches no file's, so the file is read again.
+        if lasting and not is_racy(stamp_of(info)):
+            stamp = stamp_text(info)
+        batch.append(_IndexedFile(path, stamp, _read(workspace, path)))
         size += info.st_size
         if size > _BATCH_BYTES:
             _store(connection, batch)

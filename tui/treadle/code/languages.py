@@ -65,6 +65,8 @@ class Language:
     """Whether a file can use the names of the files beside it without importing them by name."""
     stub_suffixes: str = ""
     """The endings of files that only declare, and never run."""
+    dots_as_body: bool = False
+    """Whether `...` can be the whole body of a function."""
     test_modules: str = ""
     """The names of the modules in which a source file keeps its own tests."""
     innermost_call_last: bool = False
@@ -140,6 +142,7 @@ LANGUAGES = (
         docstrings=True,
         blank_lines=2,
         stub_suffixes=".pyi",
+        dots_as_body=True,
         innermost_call_last=True,
     ),
     _JAVASCRIPT,

@@ -23,6 +23,7 @@ from treadle.shell.sandbox import Sandbox
 from treadle.shell.trial import Replacement, run_trial
 from treadle.workspace.folder import Workspace
 from treadle.workspace.secrets import is_secret
+from treadle.workspace.stamps import CHANGED, stamp_of
 
 REMEMBERED_SECONDS = 120
 """A verdict also rests on what is installed, which no look at the workspace can show."""
@@ -152,9 +153,9 @@ class Checks:
         total, root = 0, str(self.workspace.root)
         for name in self.workspace.files():
             with suppress(OSError):
-                info = os.lstat(f"{root}/{name}")
-                total += hash((name, info.st_size, info.st_ctime_ns))
-                if info.st_ctime_ns >= since_ns:
+                stamp = stamp_of(os.lstat(f"{root}/{name}"))
+                total += hash((name, stamp))
+                if stamp[CHANGED] >= since_ns:
                     total += since_ns
         return total
 

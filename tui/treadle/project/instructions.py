@@ -14,12 +14,12 @@ from pathlib import Path
 from treadle.errors import Refusal
 from treadle.messages import Message
 from treadle.project.agent_files import AgentFiles, home, named
-from treadle.workspace.walk import NOISE
+from treadle.workspace.generated import GENERATED
 
 MOST_IMPORTS = 20
 
 # An installed package's instructions are for its own developers, and those in .claude are for the folder above.
-_NOT_NESTED = NOISE | {"site-packages", ".claude"}
+_NOT_NESTED = GENERATED | {".claude"}
 _IMPORT = re.compile(r"^@(\S+\.(?:md|txt))[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 

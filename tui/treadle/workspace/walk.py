@@ -18,7 +18,6 @@ from treadle.workspace.generated import ENVIRONMENT_MARKS, GENERATED
 from treadle.workspace.patterns import Patterns
 from treadle.workspace.repository import excluded, repository_root, small_text
 
-NOISE = GENERATED
 _RULE_FILES = (".git", ".gitignore", ".ignore")
 
 

@@ -97,7 +97,7 @@ def test_it_follows_the_disk_and_leaves_the_workspace_alone(index, project):
 
 
 def test_only_what_changed_is_read_again(index, project, home, monkeypatch):
-    monkeypatch.setattr("treadle.code.indexing._CLOCK_TICK_NS", 0)
+    monkeypatch.setattr("treadle.workspace.stamps._FINE_TICK", 0)
     index.refresh()
     write(project, {"shop/ship.js": "function delivery() {}\n"})
     read, later = [], Index(Workspace(project), home / "cache")

@@ -285,8 +285,8 @@ def _name_in(line: str, sure: bool) -> str:
         return name
     if " " in name:
         words = name.split()
-        is_name = "/" in words[0] and _PATH.fullmatch(words[-1])
+        is_name = "/" in words[0] and bool(_PATH.fullmatch(words[-1]))
     else:
         is_bare_word = line == name and name.isalnum()
-        is_name = _PATH.fullmatch(name) or (sure and is_bare_word)
+        is_name = bool(_PATH.fullmatch(name)) or (sure and is_bare_word)
     return name if is_name else ""

@@ -99,3 +99,29 @@ def test_undo_after_a_session_without_changes_points_to_the_earlier_ones(run, pr
     run("Only a question")
     done = treadle("undo", cwd=project)
     assert (done.returncode, "--resume ID" in done.stderr) == (1, True)
+
+
+def test_slash_commands_work_on_the_continued_session_without_the_model(run, server, project):
+    server.play(WRITE)
+    run("--approve", "edits", "Make it")
+    asked = len(server.chats)
+    assert run("--continue", "/diff").stdout == treadle("diff", cwd=project).stdout != ""
+
+    undone = run("--continue", "/undo")
+    assert (undone.returncode, "removed a.txt" in undone.stdout, contents(project)) == (0, True, {})
+    assert run("--continue", "/undo").returncode == 1
+
+    redone = [json.loads(line) for line in run("--continue", "--json", "/REDO @a.txt").stdout.splitlines()]
+    assert [(line["type"], line.get("reason")) for line in redone] == [("notice", None), ("finished", "done")]
+    assert (contents(project), len(server.chats)) == ({"a.txt": b"hi\n"}, asked)
+
+
+@pytest.mark.parametrize(("command", "fix"), [("/undo", "--continue"), ("/theme dark", "own screen")])
+def test_a_command_that_cannot_work_here_says_why(run, server, command, fix):
+    done = run(command)
+    assert (done.returncode, fix in done.stderr, server.chats) == (1, True, [])
+
+
+def test_a_prompt_that_starts_with_no_command_goes_to_the_model(run, server):
+    assert run("/tmp is full").returncode == 0
+    assert server.chats[0]["messages"][-1]["content"].endswith("/tmp is full")

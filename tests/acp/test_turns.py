@@ -162,7 +162,14 @@ async def test_commands_of_treadle_the_project_and_the_shell(editor, server, pro
     assert server.told == "Say hello to Ada."
     await editor.ask("!echo mine")
     assert editor.questions == [] and "mine" in words_in(editor.cards[0])
-    answers = {"/theme": "no command /theme", "/undo": "undo", "/jobs": "No command", "/jobs stop 4": "To stop"}
+    answers = {
+        "/theme": "needs treadle's own screen",
+        "/nope": "no command /nope",
+        "/export": "Exported",
+        "/undo": "undo",
+        "/jobs": "No command",
+        "/jobs stop 4": "To stop",
+    }
     for command, answer in (answers | {"/check true": "with `true`", "/check off": "not checked"}).items():
         assert await editor.ask(command) == "end_turn"
         assert answer in editor.said()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -10,18 +9,19 @@ from pathlib import Path
 from acp import RequestError
 
 from treadle.acp.choices import Choices
-from treadle.acp.commands import OWN, SlashCommands
 from treadle.acp.editor import EditorClient
 from treadle.acp.permissions import Permissions
 from treadle.acp.prompts import PromptReader
 from treadle.acp.relay import Relay
+from treadle.acp.user import EditorUser, available_commands
 from treadle.acp.wire import INVALID_REQUEST, Json
+from treadle.commands import run_slash
 from treadle.config import Config
 from treadle.errors import TreadleError
-from treadle.events import CallFinished, ChangeProposal, Decision, Event, Finished, Proposal, Usage
+from treadle.events import CallFinished, ChangeProposal, Decision, Enclosures, Event, Finished, Proposal, Usage
+from treadle.slash import Slash, parse_slash
 from treadle.wiring import build_agent
 
-_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
 _STOP_REASONS = {"step_limit": "max_turn_requests", "stopped": "cancelled"}
 
 logger = logging.getLogger(__name__)
@@ -36,12 +36,12 @@ class Chat:
         self.remarks: list[str] = []
         """What the user is to hear with the next answer. Editors expect no message between prompts."""
         self._permissions = Permissions(self.relay)
-        self._commands = SlashCommands(self._permissions, self.choices)
         self._offered: list[Json] = []
         self._unsaved: list[str] = []
         self._work: asyncio.Task[str] | None = None
         self._readying: set[asyncio.Task[None]] = set()
-        self._in_turn = self._cancelled = False
+        self._in_turn = False
+        self._cancelled = False
 
     async def open(self, saved: str = "") -> None:
         """Connect, in a new session or the `saved` one."""
@@ -64,23 +64,27 @@ class Chat:
 
     def get_ready(self) -> None:
         """Offer the commands, and have the model load and read the conversation while the user types."""
-        self._readying.add(task := asyncio.create_task(self._ready()))
+        task = asyncio.create_task(self._ready())
+        self._readying.add(task)
         task.add_done_callback(self._readying.discard)
 
     async def prompt(self, blocks: Sequence[object]) -> str:
-        """Gives the protocol's stop reason."""
+        """Answer a prompt, and return the protocol's stop reason."""
         if self._work and self._cancelled:
             await asyncio.wait((self._work,))
         self.require_idle()
         self._cancelled = False
-        work = self._work = asyncio.create_task(self._answer(blocks))
+        work = asyncio.create_task(self._answer(blocks))
+        self._work = work
         try:
             await asyncio.wait((work,))
         except asyncio.CancelledError:
             self.cancel()
             await asyncio.wait((work,))
             raise
-        return "cancelled" if work.cancelled() else work.result()
+        if work.cancelled():
+            return "cancelled"
+        return work.result()
 
     def cancel(self) -> None:
         if self._in_turn:
@@ -93,10 +97,10 @@ class Chat:
     async def choose(self, option: str, value: str) -> None:
         if option != "mode":
             self.require_idle()
-        before = self.agent.planning
+        was_planning = self.agent.planning
         await self.choices.choose(option, value)
         await self.choices.tell()
-        if option != "mode" or before != self.agent.planning:
+        if option != "mode" or was_planning != self.agent.planning:
             self.get_ready()
 
     def require_idle(self) -> None:
@@ -107,7 +111,9 @@ class Chat:
         self.cancel()
         for task in self._readying:
             task.cancel()
-        await asyncio.gather(*self._readying, *filter(None, [self._work]), return_exceptions=True)
+        await asyncio.gather(*self._readying, return_exceptions=True)
+        if self._work:
+            await asyncio.gather(self._work, return_exceptions=True)
         await self.agent.close()
 
     @property
@@ -135,7 +141,8 @@ class Chat:
             logger.warning("not ready: %s", error)
 
     async def _offer_commands(self) -> None:
-        if (commands := await self._commands.available()) != self._offered:
+        commands = await available_commands(self.agent)
+        if commands != self._offered:
             self._offered = commands
             await self.editor.update("available_commands_update", availableCommands=commands)
 
@@ -145,20 +152,25 @@ class Chat:
         self.relay.begin()
         await self._offer_commands()
         await self._pass_on_remarks()
-        command = _COMMAND.fullmatch(text)
-        name, argument = (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
-        if name == "compact":
-            return await self._follow(self.agent.compact(argument))
         if text.startswith("!") and text[1:].strip():
             return await self._follow(self.agent.shell(text[1:].strip()))
-        if not name or (name not in OWN and any(each["name"].lower() == name for each in self._offered)):
-            return await self._follow(self.agent.run(text, enclosures))
+        slash = parse_slash(text)
+        if slash:
+            return await self._run_command(slash, enclosures)
+        return await self._follow(self.agent.run(text, enclosures))
+
+    async def _run_command(self, slash: Slash, enclosures: Enclosures) -> str:
+        user = EditorUser(self._permissions, enclosures)
         try:
-            await self.relay.say(await self._commands.run(name, argument))
+            await run_slash(self.agent, slash, user)
         except TreadleError as error:
             await self.relay.say(str(error))
         await self.choices.tell()
-        return "cancelled" if self._cancelled else "end_turn"
+        if self._cancelled:
+            return "cancelled"
+        if user.turn:
+            return await self._follow(user.turn)
+        return "end_turn"
 
     async def _follow(self, turn: AsyncGenerator[Event]) -> str:
         self._in_turn = True

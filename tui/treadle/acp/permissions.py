@@ -1,16 +1,20 @@
 """Putting the agent's proposals to the user, as permission requests."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from treadle.acp.cards import Card, diff, location, prose, verbatim
 from treadle.acp.relay import Relay
 from treadle.acp.wire import Json
 from treadle.changes.changeset import ChangeSet
+from treadle.changes.edit import FileEdit
 from treadle.errors import TreadleError
-from treadle.events import ChangeProposal, CommandProposal, Decision, FileProposal, Proposal, Verdict
+from treadle.events import ActionProposal, ChangeProposal, CommandProposal, Decision, FileProposal, Proposal, Verdict
 from treadle.printable import revealed
 
-_ONCE, _REFUSAL = Decision(True), Decision(False)
+_ONCE = Decision(True)
+_REFUSAL = Decision(False)
 _ALWAYS = Decision(True, always=True, reach="conversation")
 
 _Offers = dict[str, tuple[str, Decision]]
@@ -23,31 +27,29 @@ class Permissions:
         self.agent = relay.agent
 
     async def approve(self, proposal: Proposal) -> Decision:
-        if isinstance(proposal, FileProposal):
-            return await self.review(ChangeProposal((proposal,)))
-        offers: _Offers = {"allow": ("Allow", _ONCE)}
-        if not isinstance(proposal, CommandProposal):
-            # Reads run side by side, so which of several asks is not known.
-            only = self.relay.open[0] if len(self.relay.open) == 1 else None
-            return await self.ask(only, proposal.title, [verbatim(proposal.detail, most=None)], offers)
-        if proposal.prefix and not proposal.reason:
-            offers["always"] = f"Allow `{proposal.prefix}` for this session", _ALWAYS
-        command = revealed(proposal.command)
-        content = [verbatim(command, "sh", most=None), prose(f"In {proposal.folder}. {proposal.reason}".strip())]
-        return await self.ask(self.relay.open[-1] if self.relay.open else None, command, content, offers)
+        """Ask about a command or another action. Changes to files go to `review`."""
+        if isinstance(proposal, CommandProposal):
+            return await self._approve_command(proposal)
+        assert isinstance(proposal, ActionProposal), "the agent has a reviewer for files"
+        # Reads run side by side, so with several cards open it is not known which of them asks.
+        card = self.relay.open[0] if len(self.relay.open) == 1 else None
+        content = [verbatim(proposal.detail, most=None)]
+        return await self.ask(card, proposal.title, content, {"allow": ("Allow", _ONCE)})
 
     async def review(self, proposal: ChangeProposal) -> Decision:
-        """The request goes on the card of the set's last call, once the trial has a result."""
-        root, files = self.agent.root, proposal.files
+        """Ask about a change set, on the card of its last call, once the trial has a result."""
+        root = self.agent.root
+        files = proposal.files
         card = next((card for card in reversed(self.relay.open) if card.writes), None)
         changes = proposal.decided(_ONCE)
-        content = [prose(proposal.note)] if proposal.note else []
+        content = []
+        if proposal.note:
+            content.append(prose(proposal.note))
         content += await self._trial(proposal, changes, card)
         for file in files:
-            late = await file.late_warnings() if file.late_warnings else ()
-            content += (prose(f"Warning: {file.edit.path}: {warning}") for warning in (*file.warnings, *late))
+            content += await _warnings(file)
             content += _doubts(file)
-        content += (part for edit in changes for part in diff(edit, root))
+        content += diffs(changes, root)
 
         offers: _Offers = {"allow": ("Allow", _ONCE)}
         if any(file.edit.doubted for file in files):
@@ -60,35 +62,57 @@ class Permissions:
         return await self.ask(card, f"Change {subject} ({changes.counts})", content, offers, places)
 
     async def confirm(self, title: str, content: list[Json]) -> bool:
-        """For a command of the user's own."""
-        return (await self.ask(None, title, content, {"allow": ("Allow", _ONCE)})).approved
+        """Ask for a yes on behalf of a slash command."""
+        decision = await self.ask(None, title, content, {"allow": ("Allow", _ONCE)})
+        return decision.approved
 
     async def ask(
         self, card: Card | None, title: str, content: list[Json], offers: _Offers, places: list[Json] | None = None
     ) -> Decision:
-        """On `card`, or else on a card of its own. Whatever is not a choice among `offers` is a refusal."""
-        asking = replace(card, title=title, locations=places or card.locations) if card else Card(title)
-        options = [
-            {"optionId": name, "name": label, "kind": "allow_always" if decision.always else "allow_once"}
-            for name, (label, decision) in offers.items()
-        ]
-        options.append({"optionId": "reject", "name": "Reject", "kind": "reject_once"})
+        """Ask on `card`, or on a new card if there is none. Any answer that is not among `offers` is a refusal."""
+        if not card:
+            return await self._ask_on_new_card(Card(title), content, offers)
+        asking = replace(card, title=title, locations=places or card.locations)
         fields = asking.fields() | {"status": "pending", "content": content}
-        if card:
-            await self.relay.change(card, **fields)
-        else:
-            await self.relay.announce(asking, "pending", content=content)
-        decision = _REFUSAL
-        try:
-            _, decision = offers.get(await self.relay.editor.choose(fields, options), ("", _REFUSAL))
-        finally:
-            if not card:
-                await self.relay.change(asking, status="completed" if decision.approved else "failed")
-        if card and decision.approved:
+        await self.relay.change(card, **fields)
+        decision = await self._request(fields, offers)
+        if decision.approved:
             await self.relay.change(card, status="in_progress")
-        elif card:
+        else:
             card.shown_with = content
         return decision
+
+    async def _ask_on_new_card(self, card: Card, content: list[Json], offers: _Offers) -> Decision:
+        await self.relay.announce(card, "pending", content=content)
+        status = "failed"
+        try:
+            decision = await self._request(card.fields() | {"status": "pending", "content": content}, offers)
+            if decision.approved:
+                status = "completed"
+            return decision
+        finally:
+            await self.relay.change(card, status=status)
+
+    async def _request(self, fields: Json, offers: _Offers) -> Decision:
+        options = []
+        for name, (label, decision) in offers.items():
+            kind = "allow_always" if decision.always else "allow_once"
+            options.append({"optionId": name, "name": label, "kind": kind})
+        options.append({"optionId": "reject", "name": "Reject", "kind": "reject_once"})
+        chosen = await self.relay.editor.choose(fields, options)
+        if chosen not in offers:
+            return _REFUSAL
+        _, decision = offers[chosen]
+        return decision
+
+    async def _approve_command(self, proposal: CommandProposal) -> Decision:
+        offers: _Offers = {"allow": ("Allow", _ONCE)}
+        if proposal.prefix and not proposal.reason:
+            offers["always"] = f"Allow `{proposal.prefix}` for this session", _ALWAYS
+        command = revealed(proposal.command)
+        content = [verbatim(command, "sh", most=None), prose(f"In {proposal.folder}. {proposal.reason}".strip())]
+        card = self.relay.open[-1] if self.relay.open else None
+        return await self.ask(card, command, content, offers)
 
     async def _trial(self, proposal: ChangeProposal, changes: ChangeSet, card: Card | None) -> list[Json]:
         if not (proposal.trial and changes):
@@ -102,21 +126,44 @@ class Permissions:
             return [prose(f"The change could not be tried: {error}")]
         if not verdict:
             return [prose(f"The change could not be tried with `{proposal.check}`, so it is untested.")]
-        return [prose(_outcome(verdict)), *([verbatim("\n".join(verdict.lines))] if verdict.lines else [])]
+        content = [prose(_outcome(verdict))]
+        if verdict.lines:
+            content.append(verbatim("\n".join(verdict.lines)))
+        return content
+
+
+def diffs(edits: Iterable[FileEdit], root: Path) -> list[Json]:
+    parts = []
+    for edit in edits:
+        parts += diff(edit, root)
+    return parts
 
 
 def _outcome(verdict: Verdict) -> str:
     if verdict.passed:
-        words = "passes with this change" + ", and fails without it" * bool(verdict.failed_before)
+        words = f"✓ `{verdict.command}` passes with this change"
+        if verdict.failed_before:
+            words += ", and fails without it"
     else:
-        before = {True: ", and failed before too", False: ", and passed before", None: ""}[verdict.failed_before]
-        words = f"fails with this change{before}"
-    return f"{'✓' if verdict.passed else '✗'} `{verdict.command}` {words} ({verdict.seconds:.1f} s)."
+        words = f"✗ `{verdict.command}` fails with this change"
+        if verdict.failed_before:
+            words += ", and failed before too"
+        elif verdict.failed_before is not None:
+            words += ", and passed before"
+    return f"{words} ({verdict.seconds:.1f} s)."
+
+
+async def _warnings(file: FileProposal) -> list[Json]:
+    warnings = file.warnings
+    if file.late_warnings:
+        warnings += await file.late_warnings()
+    return [prose(f"Warning: {file.edit.path}: {warning}") for warning in warnings]
 
 
 def _doubts(file: FileProposal) -> list[Json]:
-    """An answer cannot name hunks, so those in doubt are shown apart, and go in together or not at all."""
-    if not (doubted := file.edit.doubted):
+    """An editor's answer cannot name hunks, so those in doubt are shown apart, and go in together or not at all."""
+    doubted = file.edit.doubted
+    if not doubted:
         return []
     reasons = " ".join(dict.fromkeys(doubted.values()))
     hunks = file.edit.only(doubted).unified()

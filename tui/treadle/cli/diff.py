@@ -1,10 +1,8 @@
 """`treadle diff`."""
 
 import argparse
-import sys
 
 from treadle.cli.undo import add_resume, history_from
-from treadle.printable import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,15 +11,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from treadle.changes.git_diff import git_diff
+    import asyncio
 
+    from treadle.commands.builtin.diff import show_diff
+    from treadle.headless import ShellUser, TextOutput
+
+    scope = "session" if arguments.session else "turn"
     with history_from(arguments, only_looking=True) as history:
-        changes = history.changes(arguments.session)
-    if not changes:
-        print("treadle: The session has no changes in force.", file=sys.stderr)
-    for edit in changes:
-        if sys.stdout.isatty():
-            print(printable(git_diff(edit).decode(errors="replace")), end="")
-        else:
-            sys.stdout.buffer.write(git_diff(edit))
+        asyncio.run(show_diff(history, scope, ShellUser(TextOutput())))
     return 0

@@ -2,12 +2,19 @@
 
 import argparse
 
-from treadle.cli.undo import configure as configure
-from treadle.cli.undo import history_from
-from treadle.printable import printable
+from treadle.cli.undo import add_file_and_resume, history_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_file_and_resume(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    import asyncio
+
+    from treadle.commands.builtin.redo import redo
+    from treadle.headless import ShellUser, TextOutput
+
     with history_from(arguments) as history:
-        print(printable(history.redo(arguments.file)))
+        asyncio.run(redo(history, arguments.file, ShellUser(TextOutput())))
     return 0

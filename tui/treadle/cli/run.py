@@ -15,7 +15,9 @@ MAX_PROMPT_BYTES = 20 * 2**20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", metavar="PROMPT", help="what to do; - reads standard input")
+    parser.add_argument(
+        "prompt", metavar="PROMPT", help="what to do, or a command such as /undo; - reads standard input"
+    )
     parser.add_argument("--json", action="store_true", help="print one event a line")
     add_agent_options(parser)
     parser.epilog = "exit: 0 finished, 1 error, 2 usage, 3 stopped early, 130 interrupted"
@@ -30,7 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     try:
         config = config_from(arguments)
-        prompt = _standard_input(config.encoding) if arguments.prompt == "-" else arguments.prompt
+        prompt = arguments.prompt
+        if prompt == "-":
+            prompt = _standard_input(config.encoding)
         if not prompt.strip():
             arguments.usage_error("the prompt is empty")
         if arguments.prompt != "-" and _input_is_piped():
@@ -39,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         session = earlier_session(arguments, config, root)
     except TreadleError as error:
         if arguments.json:
-            headless.JsonLines().event(Finished("error", str(error)))
+            headless.JsonOutput().event(Finished("error", str(error)))
         raise
     return asyncio.run(headless.run(config, root, prompt, session, arguments.json))
 
@@ -50,8 +54,10 @@ def _input_is_piped() -> bool:
         info = os.fstat(0)
         if not stat.S_ISFIFO(info.st_mode):
             return stat.S_ISREG(info.st_mode) and info.st_size > 0
-        (poll := select.poll()).register(0, select.POLLIN)
-        return [events for _, events in poll.poll(0)] != [select.POLLHUP]
+        poll = select.poll()
+        poll.register(0, select.POLLIN)
+        is_closed_and_empty = poll.poll(0) == [(0, select.POLLHUP)]
+        return not is_closed_and_empty
     except OSError:
         return False
 
@@ -62,4 +68,5 @@ def _standard_input(encoding: str) -> str:
     data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
     if len(data) > MAX_PROMPT_BYTES:
         raise TreadleError(f"Standard input is over {MAX_PROMPT_BYTES >> 20} MB. Name a file in the prompt instead.")
-    return decode(data, encoding)[0].replace("\r\n", "\n").strip("\n")
+    text = decode(data, encoding)[0]
+    return text.replace("\r\n", "\n").strip("\n")

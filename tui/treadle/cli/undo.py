@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_file_and_resume(parser)
+
+
+def add_file_and_resume(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", default="", help="only one change, to this file")
     add_resume(parser)
 
@@ -25,21 +29,29 @@ def add_resume(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    import asyncio
+
+    from treadle.commands.builtin.undo import undo
+    from treadle.headless import ShellUser, TextOutput
+
     with history_from(arguments) as history:
-        print(printable(history.undo(arguments.file)))
+        asyncio.run(undo(history, arguments.file, ShellUser(TextOutput())))
     return 0
 
 
 @contextmanager
 def history_from(arguments: argparse.Namespace, only_looking: bool = False) -> Iterator["History"]:
+    """The history of the session that the arguments name. With `only_looking`, it may be open elsewhere."""
     from treadle.journal.history import History
     from treadle.journal.journal import Journal
     from treadle.sessions.session import Session
     from treadle.sessions.store import SessionStore
     from treadle.workspace.folder import Workspace
 
-    root, config = Path.cwd().resolve(), load_config({})
-    store, name = SessionStore(config.folders.sessions), arguments.resume
+    root = Path.cwd().resolve()
+    config = load_config({})
+    store = SessionStore(config.folders.sessions)
+    name = arguments.resume
     if name is None:
         listing = store.listing()
         _warn(listing.problems)
@@ -52,7 +64,8 @@ def history_from(arguments: argparse.Namespace, only_looking: bool = False) -> I
         session = Session.read(store.find(name))
     with closing(session):
         # Looking is harmless from any folder. Writing is for the session's own only.
-        root = Path(session.meta.workspace) if only_looking else root
+        if only_looking:
+            root = Path(session.meta.workspace)
         journal = Journal(session, Workspace(root, config.for_project(root).encoding), config.api_key)
         _warn(journal.notices)
         try:

@@ -5,7 +5,6 @@ skill takes effect the next time that it is asked for.
 """
 
 import os
-import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
@@ -17,14 +16,13 @@ from treadle.project import attachments, instructions, recipes, starter
 from treadle.project.agent_files import AgentFiles
 from treadle.project.attachments import Attachment
 from treadle.project.commits import Commits
+from treadle.slash import parse_slash
 from treadle.tools.base import Tool
 from treadle.tools.door import Door
 from treadle.tools.skills import SKILL_TOOL_NAME, skill_tool
 from treadle.workspace.mentions import MAX_SEARCHED_FILES, mentions
 from treadle.workspace.repository import branch
 
-_NAME = re.compile(r"[\w:-]+")
-_COMMAND = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
 _LISTING_SECONDS = 5
 
 
@@ -76,26 +74,24 @@ class Project:
 
     def expand(self, prompt: str) -> str:
         """The text that `/NAME ARGUMENTS` stands for. Any other prompt comes back as it is."""
-        command = _COMMAND.fullmatch(prompt)
-        if not command:
+        slash = parse_slash(prompt)
+        if not slash:
             return prompt
-        name, arguments = command[1].lower(), command[2].strip()
-        if recipe := self._recipes().get(name):
-            return recipe.filled(arguments)
-        if name == "init":
-            return starter.init_prompt(self.door.workspace, arguments)
+        recipe = self._recipes().get(slash.name)
+        if recipe:
+            return recipe.filled(slash.argument)
+        if slash.name == "init":
+            return starter.init_prompt(self.door.workspace, slash.argument)
         return prompt
 
     def unknown_command(self, prompt: str) -> list[Notice]:
         """A warning if `prompt` looks like a `/NAME` that `expand` does not know, as after a typing slip."""
-        command = _COMMAND.fullmatch(prompt)
-        if not command:
+        slash = parse_slash(prompt)
+        if not slash or not slash.looks_like_command:
             return []
-        name = command[1]
-        is_path = not _NAME.fullmatch(name) or os.path.lexists(f"/{name}")
-        if is_path or name.lower() in self.commands():
+        if slash.name in self.commands() or os.path.lexists(f"/{slash.word}"):
             return []
-        text = f"/{name} is none of this project's commands or skills, so it went to the model as it is."
+        text = f"/{slash.word} is none of this project's commands or skills, so it went to the model as it is."
         return [Notice(text, "warning")]
 
     def attachments(self, prompt: str, budget: int = 90_000) -> list[Attachment]:

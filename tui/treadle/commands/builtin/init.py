@@ -12,4 +12,4 @@ async def run(agent: "Agent", wishes: str, user: User) -> None:
     await user.send(f"/init {wishes}".strip())
 
 
-COMMAND = Command("init", "draft an AGENTS.md for this project", run)
+COMMAND = Command("init", "draft an AGENTS.md for this project", run, hint="[WISHES]")

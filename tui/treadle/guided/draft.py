@@ -9,7 +9,7 @@ from treadle.changes.edit import FileEdit
 from treadle.events import Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge.alignment import removal
+from treadle.guided.merge.runs import removal
 from treadle.guided.merge.answer import merge
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, span
 from treadle.guided.renames import rename_in, uses

@@ -8,8 +8,9 @@ stays, and is listed as an omission for the caller to decide on. What the rules 
       json_keys     merges JSON, by key
       structure     merges every other file, by its imports, its definitions and the lines between them
         imports     puts a new import in its sorted place
+        pairs       tells which of the file's definitions the answer has a new version of
         rewrites    replaces a definition that the file has
         additions   finds the place for a definition that is new
         alignment   lines up all the other lines
-    excerpt         the values that they share
+    excerpt, runs   the values that they share
 """

@@ -1,141 +1,225 @@
-"""Where the new parts of an answer go, when the lines around them do not settle it."""
+"""Where the new parts of an answer go, when the lines around them do not settle it.
+
+A new definition needs an owner, which is a class, a section or the file itself, and a place among that owner's other
+members. It is then indented and set apart as those members are.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from operator import not_
 
 from treadle.code.definitions import Definition
 from treadle.code.grammars import parse
 from treadle.code.languages import language_of
-from treadle.guided.merge.alignment import Run, beside
-from treadle.guided.merge.excerpt import FileExcerpt, Splice, margin
+from treadle.guided.merge.excerpt import FileExcerpt, Splice, margin, span
 from treadle.guided.merge.imports import header_end
-from treadle.guided.merge.layout import Shift, shifted, step_of
+from treadle.guided.merge.layout import Margins, reindent, step_of
+from treadle.guided.merge.runs import Run, insert_beside, lines_in
 
 _STEM_LETTERS = 5
 _RECEIVER = re.compile(r"\(\s*&?(mut )?(self|cls)\b")
 _CLOSER = re.compile(r"\s*([})\]]+[;,]?|end)\s*")
+_FREE_FUNCTION_STARTS = ("function", "async function", "export", "const")
 
 
 @dataclass(frozen=True)
 class Additions:
     excerpt: FileExcerpt
 
-    def place(self, runs: list[Run], above: Run | None, below: Run | None, shift: Shift) -> list[Splice]:
+    def place(self, runs: list[Run], above: Run | None, below: Run | None, margins: Margins) -> list[Splice]:
+        """Adds `runs`, which the answer has between the file's runs `above` and `below`."""
         if not any(run.definition for run in runs):
-            return beside(runs, above, below, shift) if above or below else [self._at_the_end(runs)]
+            if above or below:
+                return insert_beside(runs, above, below, margins)
+            return [self._place_at_end(runs)]
         splices: list[Splice] = []
-        lead: list[Run] = []
+        loose: list[Run] = []
         for run in runs:
-            if run.definition:
-                comments = tuple(line for each in lead if not each.blank for line in each.lines)
-                splices.append(self._definition(replace(run, lines=comments + run.lines), above, below, shift))
-                lead = []
-            else:
-                lead.append(run)
-        if any(run.key for run in lead):
-            last, [rest] = splices.pop(), beside(lead, Run(""), None, shift)
-            size = len(last.lines) - len(list(takewhile(not_, reversed(last.lines))))
-            splices.append(replace(last, lines=last.lines[:size] + rest.lines + last.lines[size:]))
+            if not run.definition:
+                loose.append(run)
+                continue
+            comments = lines_in(each for each in loose if not each.blank)
+            commented = replace(run, lines=(*comments, *run.lines))
+            splices.append(self._place_definition(commented, above, below, margins))
+            loose = []
+        if any(run.key for run in loose):
+            splices[-1] = _append(splices[-1], loose, margins)
         return splices
 
-    def _at_the_end(self, runs: list[Run]) -> Splice:
+    def _place_at_end(self, runs: list[Run]) -> Splice:
+        """Puts lines that have nothing in common with the file after the last line that was shown."""
+        excerpt = self.excerpt
         lines = "\n".join(run.lines[0] for run in runs).strip("\n").split("\n")
-        place = max(self.excerpt.shown, default=len(self.excerpt.lines) - 1) + 1
-        apart = len(lines) > 1 and (any(map(margin, lines)) or "" in self.excerpt.lines[:place])
-        lost = margin(lines[0]) or self.excerpt.lines[place - 1].lstrip().startswith("</")
-        doubt = "Nothing in the answer says where these lines belong." if lost else ""
-        return Splice(place, place, ("",) * apart + tuple(lines), doubt)
+        row = max(excerpt.shown, default=len(excerpt.lines) - 1) + 1
+        doubt = ""
+        follows_closing_tag = excerpt.lines[row - 1].lstrip().startswith("</")
+        if margin(lines[0]) or follows_closing_tag:
+            doubt = "Nothing in the answer says where these lines belong."
+        is_paragraph = len(lines) > 1 and (any(map(margin, lines)) or "" in excerpt.lines[:row])
+        if is_paragraph:
+            lines.insert(0, "")
+        return Splice(row, row, tuple(lines), doubt)
 
-    def _definition(self, run: Run, above: Run | None, below: Run | None, shift: Shift) -> Splice:
-        assert run.definition
-        lines, found = self.excerpt.lines, self.excerpt.definitions
-        owner = self._owner(run, above or below, shift)
-        depth = owner.depth + 1 if owner else 0
-        siblings = [each for each in found if each.depth == depth and (not owner or _holds(owner, each.head_line - 1))]
-        previous = next((each for each in siblings if above and _holds(each, above.start)), None)
-        following = next((each for each in siblings if below and _holds(each, below.start)), None)
-        # A constant that only the next definition uses stands right above that, unless it follows another constant.
-        serves = following and run.definition.own_name in "".join(lines[following.start_line - 1 : following.end_line])
-        if serves and run.definition.kind == "value" and not (previous and previous.kind == "value"):
-            previous = None
-        elif not previous and not (following and not above):
-            previous, following = self._neighbour(run.definition, siblings), None
-        if neighbour := previous or following:
-            ours = margin(lines[neighbour.head_line - 1])
-        else:
-            ours = margin(lines[owner.head_line - 1]) + step_of(self.excerpt) * (owner.kind != "key") if owner else ""
-        written = shifted(run.lines, (margin(run.lines[0]), ours))
-        joins = previous and previous.own_name == run.definition.own_name and previous.head_line == previous.end_line
-        gap = ("",) * (0 if joins else self._spacing(run, siblings, depth))
-        if previous:
-            return Splice(previous.end_line, previous.end_line, gap + written)
-        if following:
-            return Splice(following.start_line - 1, following.start_line - 1, written + gap)
-        if owner:
-            place = owner.end_line - bool(_CLOSER.fullmatch(lines[owner.end_line - 1]))
-            return Splice(place, place, written)
-        if run.definition.kind == "value" and siblings and (place := header_end(self.excerpt)) < len(lines):
-            return Splice(place, place, ("", *written) if place else (*written, ""))
-        return Splice(len(lines), len(lines), gap + written)
-
-    def _owner(self, run: Run, beside: Run | None, shift: Shift) -> Definition | None:
-        """The class or section that a new definition is a member of."""
-        new, excerpt = run.definition, self.excerpt
+    def _place_definition(self, run: Run, above: Run | None, below: Run | None, margins: Margins) -> Splice:
+        new, lines = run.definition, self.excerpt.lines
         assert new
-        shown = [each for each in excerpt.definitions if each.head_line - 1 in excerpt.shown]
-        parents = {each.owner for each in excerpt.definitions if each.depth}
-        holders = [each for each in shown if each.kind == "class" or (each.kind == "key" and each.name in parents)]
+        owner = self._owner(run, above or below, margins)
+        siblings = self._members(owner)
+        previous, following = self._neighbours(new, siblings, above, below)
+        indent = self._member_margin(owner, previous or following)
+        written = reindent(run.lines, Margins(margin(run.lines[0]), indent))
+        gap = ("",) * self._spacing(run, siblings, owner)
+        if previous and previous.own_name == new.own_name and previous.head_line == previous.end_line:
+            # Overloads of one line each stand together.
+            gap = ()
+        if previous:
+            return _insertion(previous.end_line, gap + written)
+        if following:
+            return _insertion(following.start_line - 1, written + gap)
+        if owner and _CLOSER.fullmatch(lines[owner.end_line - 1]):
+            return _insertion(owner.end_line - 1, written)
+        if owner:
+            return _insertion(owner.end_line, written)
+        if new.kind == "value" and siblings:
+            row = header_end(self.excerpt)
+            if row == 0:
+                return _insertion(row, (*written, ""))
+            if row < len(lines):
+                return _insertion(row, ("", *written))
+        return _insertion(len(lines), gap + written)
+
+    def _members(self, owner: Definition | None) -> list[Definition]:
+        """The definitions directly inside `owner`, or those at the top of the file."""
+        found = self.excerpt.definitions
+        if owner is None:
+            return [each for each in found if each.depth == 0]
+        return [each for each in found if each.depth == owner.depth + 1 and each.head_line - 1 in span(owner)]
+
+    def _member_margin(self, owner: Definition | None, neighbour: Definition | None) -> str:
+        lines = self.excerpt.lines
+        if neighbour:
+            return margin(lines[neighbour.head_line - 1])
+        if owner is None:
+            return ""
+        indent = margin(lines[owner.head_line - 1])
+        if owner.kind == "key":
+            return indent
+        return indent + step_of(self.excerpt)
+
+    def _owner(self, run: Run, beside: Run | None, margins: Margins) -> Definition | None:
+        """The class or section that a new definition is a member of. The answer has it next to `beside`."""
+        new, lines = run.definition, self.excerpt.lines
+        assert new
+        holders = self._shown_holders()
         if new.depth:
             named = [each for each in holders if f".{each.name}".endswith(f".{new.owner}")]
-            return next((each for each in named if beside and _holds(each, beside.start)), named[-1] if named else None)
-        ours = margin(shifted(run.lines, shift)[0])
+            return _holder_of(beside, named) or _last(named)
         if beside:
-            holders = [each for each in holders if _holds(each, beside.start)] or holders
-        if new.kind == "key" and not ours:
-            is_section = len(run.lines) > 1
-            return holders[-1] if holders and not is_section and holders[-1].signature.startswith("[") else None
-        if ours:
-            outer = [each for each in holders if len(margin(excerpt.lines[each.head_line - 1])) < len(ours)]
-            return outer[-1] if outer else None
-        return holders[-1] if holders and self._is_member(run, holders[-1]) else None
+            holders = [each for each in holders if beside.start in span(each)] or holders
+        indent = margin(reindent(run.lines, margins)[0])
+        if indent:
+            return _last([each for each in holders if len(margin(lines[each.head_line - 1])) < len(indent)])
+        holder = _last(holders)
+        if holder and self._is_member(run, holder):
+            return holder
+        return None
+
+    def _shown_holders(self) -> list[Definition]:
+        """The classes and sections whose first line was shown."""
+        found = self.excerpt.definitions
+        parents = {each.owner for each in found if each.depth}
+        holders = [each for each in found if each.kind == "class" or (each.kind == "key" and each.name in parents)]
+        return [each for each in holders if self.excerpt.shows_head(each)]
 
     def _is_member(self, run: Run, holder: Definition) -> bool:
-        """Whether a definition that was written at the left margin is nevertheless meant for a class."""
-        assert run.definition
-        excerpt, language = self.excerpt, language_of(self.excerpt.path)
-        if not language or run.definition.kind == "class" or language.name == "go":
+        """Whether a definition that was written at the left margin is nevertheless meant for a class or section."""
+        new, excerpt = run.definition, self.excerpt
+        assert new
+        if new.kind == "key":
+            is_section = len(run.lines) > 1
+            return not is_section and holder.signature.startswith("[")
+        language = language_of(excerpt.path)
+        if not language or new.kind == "class" or language.name == "go":
             return False
         if language.name in ("python", "rust"):
-            return bool(_RECEIVER.search(run.definition.signature))
-        root = parse(excerpt.path, "<?php " * (language.name == "php") + "\n".join(run.lines))
-        only_classes = all(each.kind == "class" for each in excerpt.definitions if not each.depth)
-        is_free = run.definition.signature.startswith(("function", "async function", "export", "const"))
-        return bool(root and root.has_error) or (only_classes and not is_free and language.name not in ("c", "cpp"))
+            return bool(_RECEIVER.search(new.signature))
+        opening = "<?php " if language.name == "php" else ""
+        root = parse(excerpt.path, opening + "\n".join(run.lines))
+        if root and root.has_error:
+            return True
+        only_classes = all(each.kind == "class" for each in self._members(None))
+        is_free = new.signature.startswith(_FREE_FUNCTION_STARTS)
+        return only_classes and not is_free and language.name not in ("c", "cpp")
 
-    def _neighbour(self, new: Definition, siblings: list[Definition]) -> Definition | None:
-        """The last one shown of its sort: values stand with values, and names with those that start alike."""
-        kin = [each for each in siblings if (each.kind == "value") == (new.kind == "value")]
-        shown = [each for each in kin if each.head_line - 1 in self.excerpt.shown]
-        shown = [each for each in shown if each.own_name[:_STEM_LETTERS] == new.own_name[:_STEM_LETTERS]] or shown
-        if new.kind == "value":
-            kin = list(takewhile(kin.__contains__, siblings))
-            shown = [each for each in shown if each in kin or each.depth]
-        others = [] if new.kind == "value" and not any(each.depth for each in siblings) else siblings
-        return next(reversed(shown or kin or others), None)
+    def _neighbours(
+        self, new: Definition, siblings: list[Definition], above: Run | None, below: Run | None
+    ) -> tuple[Definition | None, Definition | None]:
+        """The sibling that a new definition goes after, or else the one that it goes before."""
+        previous = _holder_of(above, siblings)
+        following = _holder_of(below, siblings)
+        # A constant that only the next definition uses stands right above that, unless it follows another constant.
+        follows_value = previous is not None and previous.kind == "value"
+        if following and new.kind == "value" and not follows_value:
+            text = "".join(self.excerpt.lines[following.start_line - 1 : following.end_line])
+            if new.own_name in text:
+                return None, following
+        if previous or (following and not above):
+            return previous, following
+        return self._last_of_its_sort(new, siblings), None
 
-    def _spacing(self, run: Run, siblings: list[Definition], depth: int) -> int:
+    def _last_of_its_sort(self, new: Definition, siblings: list[Definition]) -> Definition | None:
+        """Values stand with values, and names with those that start alike. A sibling that was shown comes first."""
+        is_value = new.kind == "value"
+        kin = [each for each in siblings if (each.kind == "value") == is_value]
+        shown = [each for each in kin if self.excerpt.shows_head(each)]
+        stem = new.own_name[:_STEM_LETTERS]
+        shown = [each for each in shown if each.own_name[:_STEM_LETTERS] == stem] or shown
+        if not is_value:
+            return _last(shown or kin or siblings)
+        leading_values = list(takewhile(lambda each: each.kind == "value", siblings))
+        if any(each.depth for each in siblings):
+            return _last(shown or leading_values or siblings)
+        return _last([each for each in shown if each in leading_values] or leading_values)
+
+    def _spacing(self, run: Run, siblings: list[Definition], owner: Definition | None) -> int:
         """The number of blank lines that the file has between such definitions."""
         assert run.definition
         lines = self.excerpt.lines
         if run.definition.kind in ("value", "key"):
-            return int(len(run.lines) > 1 and "" in lines)
+            is_set_apart = len(run.lines) > 1 and "" in lines
+            return 1 if is_set_apart else 0
         for each in reversed(siblings[1:]):
             if each.kind != "value":
-                return len(list(takewhile(lambda line: not line.strip(), reversed(lines[: each.start_line - 1]))))
-        return 2 if not depth and self.excerpt.path.endswith(".py") else 1
+                return _blank_lines_at_end(lines[: each.start_line - 1])
+        if owner is None and self.excerpt.path.endswith(".py"):
+            return 2
+        return 1
 
 
-def _holds(definition: Definition, number: int) -> bool:
-    return definition.start_line <= number + 1 <= definition.end_line
+def _append(splice: Splice, runs: list[Run], margins: Margins) -> Splice:
+    """The splice with these lines after its own, and before the blank lines that set it apart."""
+    while runs[-1].blank:
+        runs = runs[:-1]
+    size = len(splice.lines)
+    while size and not splice.lines[size - 1]:
+        size -= 1
+    return replace(splice, lines=splice.lines[:size] + reindent(lines_in(runs), margins) + splice.lines[size:])
+
+
+def _insertion(row: int, lines: tuple[str, ...]) -> Splice:
+    return Splice(row, row, lines)
+
+
+def _blank_lines_at_end(lines: list[str]) -> int:
+    return len(list(takewhile(lambda line: not line.strip(), reversed(lines))))
+
+
+def _holder_of(run: Run | None, found: list[Definition]) -> Definition | None:
+    """The first of these definitions in which the run starts."""
+    if run is None:
+        return None
+    return next((each for each in found if run.start in span(each)), None)
+
+
+def _last(found: list[Definition]) -> Definition | None:
+    return next(reversed(found), None)

@@ -1,278 +1,316 @@
 """Lining an answer up with what was shown.
 
-Both are lists of runs, each of which is one line or one whole definition. The runs that they share are anchors. Between
-two anchors, an answer that is copying the file means exactly what it says. Anywhere else it may have skipped lines, so
-its lines replace those that they resemble, the rest of them are added, and the file's other lines stay.
+Both are lists of runs, each of which is one line or one whole definition. The runs that they share are anchors, and
+what lies between two anchors is a gap. In a gap, an answer that is copying the file means exactly what it says.
+Anywhere else it may have skipped lines. There, a line that resembles one of the file's is taken for its new version
+and becomes another anchor. The answer's other lines are added, and the file's other lines stay.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from treadle.changes.placeholders import stands_in
-from treadle.code.definitions import Definition
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, margin
-from treadle.guided.merge.layout import Shift, shifted
+from treadle.guided.merge.layout import SAME_MARGINS, Margins, reindent
+from treadle.guided.merge.runs import Run, lines_in, removal
 
-ALIKE = 62
+_ALIKE = 62
 """How similar two lines must be, in percent, to count as one line before and after a change."""
 _ALIKE_IN_PLACE = 40
 """The same, where the answer has as many lines as the file has at that place."""
 _FEW_LINES = 3
 _MAX_COMPARISONS = 200_000
+_MAX_DISTANCE = 50
+_TELLING_VALUE_CHARACTERS = 5
 
-_PUNCTUATION = re.compile(r"\W*+(end|fi|done|esac)?\W*")
-_SETTING = re.compile(r"""\s*(["']?[\w.-]+["']?)\s*(?:=|:\s)\s*(.*)""")
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    key: Hashable
-    """Runs with equal keys are the same thing. None marks a place where lines were skipped."""
-    lines: tuple[str, ...] = ()
-    start: int = 0
-    """For a run of the file, its first line."""
-    definition: Definition | None = None
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.lines)
-
-    @property
-    def blank(self) -> bool:
-        return self.key == ""
-
-    @property
-    def rewrites(self) -> bool:
-        """It is a definition that the file has. That is replaced where it stands, wherever the answer has it."""
-        return isinstance(self.key, Definition)
-
-    @property
-    def telling(self) -> bool:
-        """Blank lines and closing brackets are everywhere, so they say nothing about a place."""
-        return self.key is not None and not (isinstance(self.key, str) and _PUNCTUATION.fullmatch(self.key))
+_SETTING = re.compile(r"""\s*(?P<key>["']?[\w.-]+["']?)\s*(?:=|:\s)\s*(?P<value>.*)""")
 
 
-def shown_runs(excerpt: FileExcerpt, numbers: Iterable[int], wholes: Iterable[Run] = ()) -> list[Run]:
-    starts = {run.start: run for run in wholes}
-    runs: list[Run] = []
-    for number in sorted(numbers):
-        if runs and number > runs[-1].end:
-            runs.append(Run(None, start=runs[-1].end))
-        if not runs or number >= runs[-1].end:
-            line = excerpt.lines[number]
-            runs.append(starts.get(number) or Run(line.strip(), (line,), number))
-    return runs
+class Anchor(NamedTuple):
+    """A run of the file and a run of the answer that stand for each other, by their indexes."""
+
+    old: int
+    new: int
 
 
-def written_runs(excerpt: FileExcerpt, lines: Sequence[str], wholes: Iterable[Run] = ()) -> list[Run]:
-    starts = {run.start: run for run in wholes}
-    known = {excerpt.lines[number].strip() for number in excerpt.shown}
-    runs: list[Run] = []
-    while (row := runs[-1].end if runs else 0) < len(lines):
-        text = lines[row].strip()
-        skips = text and text not in known and stands_in(text)
-        runs.append(starts.get(row) or Run(None if skips else text, (lines[row],), row))
-    return runs
+@dataclass(frozen=True)
+class Gap:
+    """What the file and the answer have between two anchors. At the edges, an anchor lies just outside the lists."""
 
-
-@dataclass
-class Alignment:
-    excerpt: FileExcerpt
+    before: Anchor
+    after: Anchor
     old: list[Run]
     new: list[Run]
-    add: Callable[[list[Run], Run | None, Run | None, Shift], list[Splice]]
-    """Places new runs, given the file's runs that the answer has before and after them."""
-    sparse: bool = False
-    """The answer gives only some lines of a long text, and may not mark where it skips."""
+    above: Run | None
+    """The file's run at the anchor before. None at the start, as `below` is at the end."""
+    below: Run | None
 
-    def merged(self) -> Merged:
+
+class Alignment:
+    def __init__(
+        self,
+        excerpt: FileExcerpt,
+        old: list[Run],
+        new: list[Run],
+        add: Callable[[list[Run], Run | None, Run | None, Margins], list[Splice]],
+        sparse: bool = False,
+    ) -> None:
+        """`add` places new runs, given the file's runs that the answer has before and after them.
+
+        A `sparse` answer gives only some lines of a long text, and may not mark where it skips.
+        """
+        self._excerpt = excerpt
+        self._old = old
+        self._new = new
+        self._add = add
+        self._sparse = sparse
         self._merged = Merged()
-        anchors = self._anchors()
-        self._moved = self._moved_lines(anchors)
-        self._heads = {each.head_line - 1 for each in self.excerpt.definitions} - self._moved
-        self._shift = self._shift_of(anchors)
-        self._exact = set(anchors)
-        edges = [(-1, -1), *anchors, (len(self.old), len(self.new))]
-        waiting = list(pairwise(edges))
+        self._anchors = self._shared_runs()
+        self._exact_anchors = set(self._anchors)
+        self._moved_rows = self._find_moved_rows()
+        self._head_rows = {each.head_line - 1 for each in excerpt.definitions} - self._moved_rows
+        self._margins = self._margins_at(self._anchors)
+
+    def merge(self) -> Merged:
+        edges = [Anchor(-1, -1), *self._anchors, Anchor(len(self._old), len(self._new))]
+        waiting = [self._gap(before, after) for before, after in pairwise(edges)]
         while waiting:
-            before, after = waiting.pop()
-            if self._is_copied(before, after):
-                self._replace(before, after)
-            elif pair := self._likest(before, after):
-                self._shift = self._shift if anchors else self._shift_of([pair])
-                anchors.append(pair)
-                waiting += [(before, pair), (pair, after)]
-            else:
-                self._insert(before, after)
-        for i, j in anchors:
-            old, new = self.old[i], self.new[j]
-            if not new.definition and (lines := shifted(new.lines, self._shift))[0].rstrip() != old.lines[0].rstrip():
-                self._merged.splices.append(Splice(old.start, old.end, lines, self._ambiguity(anchors)))
-        self._merged.placed = bool(anchors)
+            gap = waiting.pop()
+            if self._is_copied(gap):
+                self._replace(gap)
+                continue
+            anchor = self._likest_lines(gap) or self._shared_bracket(gap)
+            if anchor is None:
+                self._insert(gap)
+                self._leave_out(gap)
+                continue
+            if not self._anchors:
+                self._margins = self._margins_at([anchor])
+            self._anchors.append(anchor)
+            waiting += [self._gap(gap.before, anchor), self._gap(anchor, gap.after)]
+        for anchor in self._anchors:
+            self._update_line(anchor)
+        self._merged.placed = bool(self._anchors)
         return self._merged
 
-    def _anchors(self) -> list[tuple[int, int]]:
-        ours = [object() if run.key is None else run.key for run in self.old]
-        blocks = SequenceMatcher(None, ours, [run.key for run in self.new], autojunk=False).get_matching_blocks()
-        return [(i + step, j + step) for i, j, size in blocks for step in range(size) if self.old[i + step].telling]
+    def _shared_runs(self) -> list[Anchor]:
+        # A skip in the file must not match a skip in the answer, so it gets a key of its own.
+        old_keys = [object() if run.skip else run.key for run in self._old]
+        new_keys = [run.key for run in self._new]
+        anchors = []
+        for old_start, new_start, size in SequenceMatcher(None, old_keys, new_keys, False).get_matching_blocks():
+            anchors += [Anchor(old_start + step, new_start + step) for step in range(size)]
+        return [anchor for anchor in anchors if self._old[anchor.old].distinctive]
 
-    def _moved_lines(self, anchors: list[tuple[int, int]]) -> set[int]:
-        """The lines that each side has once, but in different places."""
-        ours, theirs = Counter(run.key for run in self.old), Counter(run.key for run in self.new)
-        kept = {i for i, _ in anchors}
-        once = (run for i, run in enumerate(self.old) if i not in kept and ours[run.key] == theirs[run.key] == 1)
-        return {run.start for run in once if run.telling and not run.definition}
+    def _find_moved_rows(self) -> set[int]:
+        """The file's lines that each side has once, but in different places."""
+        old_counts = Counter(run.key for run in self._old)
+        new_counts = Counter(run.key for run in self._new)
+        anchored = {anchor.old for anchor in self._anchors}
+        rows = set()
+        for index, run in enumerate(self._old):
+            is_once_on_each_side = old_counts[run.key] == new_counts[run.key] == 1
+            if is_once_on_each_side and index not in anchored and run.distinctive and not run.definition:
+                rows.add(run.start)
+        return rows
 
-    def _shift_of(self, anchors: list[tuple[int, int]]) -> Shift:
-        shifts = [(margin(self.new[j].lines[0]), margin(self.old[i].lines[0])) for i, j in anchors]
-        return ("", "") if not shifts or any(theirs == ours for theirs, ours in shifts) else min(shifts)
+    def _margins_at(self, anchors: list[Anchor]) -> Margins:
+        """How the answer's indentation differs from the file's. One anchor that agrees shows that it does not."""
+        found = [Margins(margin(self._new[new].lines[0]), margin(self._old[old].lines[0])) for old, new in anchors]
+        if not found or any(each.answer == each.file for each in found):
+            return SAME_MARGINS
+        return min(found)
 
-    def _between(self, before: tuple[int, int], after: tuple[int, int]) -> tuple[list[Run], list[Run]]:
-        return self.old[before[0] + 1 : after[0]], self.new[before[1] + 1 : after[1]]
+    def _gap(self, before: Anchor, after: Anchor) -> Gap:
+        old = self._old[before.old + 1 : after.old]
+        new = self._new[before.new + 1 : after.new]
+        return Gap(before, after, old, new, self._old_run(before), self._old_run(after))
 
-    def _is_copied(self, before: tuple[int, int], after: tuple[int, int]) -> bool:
-        gone, come = self._between(before, after)
-        if before[0] < 0 or after[0] == len(self.old) or any(run.key is None for run in gone + come):
+    def _old_run(self, anchor: Anchor) -> Run | None:
+        if 0 <= anchor.old < len(self._old):
+            return self._old[anchor.old]
+        return None
+
+    def _is_copied(self, gap: Gap) -> bool:
+        """Whether the answer is copying the file here, so that a line which it lacks is meant to go."""
+        if not gap.above or not gap.below or any(run.skip for run in gap.old + gap.new):
             return False
-        if any(run.rewrites for run in come):
+        if any(run.rewrites for run in gap.new):
             return False
-        if any((run.definition or run.start in self._heads) and not self._is_spare(run) for run in gone):
+        if any(self._defines(run) and not self._is_unused_value(run) for run in gap.old):
             return False
-        ends = [(self.old[i], self.new[j]) for i, j in (before, after)]
-        if any(new.definition and shifted(new.lines, self._shift) != old.lines for old, new in ends):
+        if self._is_changed_definition(gap.before) or self._is_changed_definition(gap.after):
             return False
-        sure = not self.sparse and before in self._exact and after in self._exact
-        return sure or sum(run.telling for run in gone) <= sum(run.telling for run in come) + _FEW_LINES * self.sparse
+        if not self._sparse and self._exact_anchors.issuperset([gap.before, gap.after]):
+            return True
+        lost_lines = len(_distinctive(gap.old)) - len(_distinctive(gap.new))
+        if self._sparse:
+            return lost_lines <= _FEW_LINES
+        return lost_lines <= 0
 
-    def _is_spare(self, run: Run) -> bool:
+    def _defines(self, run: Run) -> bool:
+        return run.definition is not None or run.start in self._head_rows
+
+    def _is_changed_definition(self, anchor: Anchor) -> bool:
+        new = self._new[anchor.new]
+        return new.definition is not None and reindent(new.lines, self._margins) != self._old[anchor.old].lines
+
+    def _is_unused_value(self, run: Run) -> bool:
         """Whether it is a constant or field that nothing uses any more, so that leaving it out loses nothing."""
         if not run.definition or run.definition.kind != "value":
             return False
-        repeated = {each.key for each in self.new}
-        kept = [
-            line
-            for each in self.old
-            if each.definition and each.key not in repeated - {run.key} and each is not run
-            for line in each.lines
-        ]
-        unshown = [line for number, line in enumerate(self.excerpt.lines) if number not in self.excerpt.shown]
-        written = [line for each in self.new for line in each.lines]
-        return not any(run.definition.own_name in line for line in kept + unshown + written)
+        repeated = {each.key for each in self._new} - {run.key}
+        untouched = [each for each in self._old if each.definition and each.key not in repeated and each is not run]
+        unshown = [line for row, line in enumerate(self._excerpt.lines) if row not in self._excerpt.shown]
+        remaining = lines_in(untouched) + unshown + lines_in(self._new)
+        return not any(run.definition.own_name in line for line in remaining)
 
-    def _replace(self, before: tuple[int, int], after: tuple[int, int]) -> None:
-        gone, come = self._between(before, after)
-        lines = shifted((line for run in come for line in run.lines), self._shift)
-        if all(run.blank for run in gone + come) and (self.old[after[0]].definition or not self.excerpt.whole):
+    def _replace(self, gap: Gap) -> None:
+        assert gap.above and gap.below
+        only_blank_lines = all(run.blank for run in gap.old + gap.new)
+        if only_blank_lines and (gap.below.definition or not self._excerpt.whole):
             return
-        if [line.rstrip() for line in lines] != [line.rstrip() for run in gone for line in run.lines]:
-            self._merged.splices.append(Splice(self.old[before[0]].end, self.old[after[0]].start, lines))
+        lines = reindent(lines_in(gap.new), self._margins)
+        if [line.rstrip() for line in lines] != [line.rstrip() for line in lines_in(gap.old)]:
+            self._merged.splices.append(Splice(gap.above.end, gap.below.start, lines))
 
-    def _likest(self, before: tuple[int, int], after: tuple[int, int]) -> tuple[int, int] | None:
+    def _single_lines(self, gap: Gap) -> tuple[list[int], list[int]]:
+        """The indexes of the gap's runs that are one line with some text: the file's, and the answer's."""
+        old = [index for index in range(gap.before.old + 1, gap.after.old) if _is_single_line(self._old[index])]
+        old = [index for index in old if self._old[index].start not in self._moved_rows]
+        new = [index for index in range(gap.before.new + 1, gap.after.new) if _is_single_line(self._new[index])]
+        return old, new
+
+    def _likest_lines(self, gap: Gap) -> Anchor | None:
         """The line of the file and the line of the answer that are most surely versions of each other."""
-        ours = [i for i in range(before[0] + 1, after[0]) if self.old[i].key and not self.old[i].definition]
-        ours = [i for i in ours if self.old[i].start not in self._moved]
-        theirs = [j for j in range(before[1] + 1, after[1]) if self.new[j].key and not self.new[j].definition]
+        old_indexes, new_indexes = self._single_lines(gap)
+        scores = {}
+        for new in new_indexes[: _MAX_COMPARISONS // (len(old_indexes) + 1)]:
+            for old in old_indexes:
+                if self._old[old].distinctive and self._new[new].distinctive:
+                    scores[Anchor(old, new)] = self._score(gap, Anchor(old, new))
+        if not scores:
+            return None
+        best = min(scores, key=lambda anchor: (-scores[anchor], anchor))
+        in_place = len(old_indexes) == len(new_indexes) and (self._exact_anchors or len(old_indexes) == 1)
+        least = _ALIKE_IN_PLACE if in_place else _ALIKE
+        if scores[best] < least:
+            return None
+        return best
 
-        def distance(i: int, j: int) -> int:
-            from_ends = (abs(i - j - at + other) for at, other in (before, after) if 0 <= at < len(self.old))
-            return min(from_ends, default=0)
+    def _score(self, gap: Gap, anchor: Anchor) -> float:
+        """The likeness of two lines. Of equally alike ones, those that keep their distance from an anchor win."""
+        offset = anchor.old - anchor.new
+        ends = [end for end in (gap.before, gap.after) if self._old_run(end)]
+        distance = min((abs(offset - (end.old - end.new)) for end in ends), default=0)
+        alike = _likeness(self._old[anchor.old].lines[0], self._new[anchor.new].lines[0])
+        return alike - min(distance, _MAX_DISTANCE) / 100
 
-        scores = [
-            (likeness(self.old[i].lines[0], self.new[j].lines[0]) - min(distance(i, j), 50) / 100, -i, -j)
-            for j in theirs[: _MAX_COMPARISONS // (len(ours) + 1)]
-            for i in ours
-            if self.old[i].telling and self.new[j].telling
-        ]
-        in_place = len(ours) == len(theirs) and (self._exact or len(ours) == 1)
-        if scores and (best := max(scores))[0] >= (_ALIKE_IN_PLACE if in_place else ALIKE):
-            return -best[1], -best[2]
-        # A bracket that closes nothing new is one of the file's.
-        for j in (j for j in theirs[-1:] + theirs if not self.new[j].telling):
-            line = shifted(self.new[j].lines, self._shift)[0]
-            opened = (run for run in self.new[before[1] + 1 : j] if run.telling and not run.definition)
-            if all(len(margin(run.lines[0])) > len(margin(self.new[j].lines[0])) for run in opened):
-                twins = [i for i in ours if self.old[i].lines[0].rstrip() == line.rstrip()]
-                if j + 1 == after[1] and after[0] - 1 in twins and after[0] < len(self.old):
-                    return after[0] - 1, j
-                if twins and j == min(at for at in theirs if self.new[at].lines == self.new[j].lines):
-                    return twins[-1 if before[0] < 0 else 0], j
+    def _shared_bracket(self, gap: Gap) -> Anchor | None:
+        """A bracket of the answer that closes nothing new, with the same bracket of the file."""
+        old_indexes, new_indexes = self._single_lines(gap)
+        for new in new_indexes[-1:] + new_indexes:
+            bracket = self._new[new]
+            if bracket.distinctive or self._closes_new_block(gap, new):
+                continue
+            line = reindent(bracket.lines, self._margins)[0].rstrip()
+            twins = [old for old in old_indexes if self._old[old].lines[0].rstrip() == line]
+            ends_both_sides = new + 1 == gap.after.new and gap.after.old - 1 in twins
+            if ends_both_sides and gap.below:
+                return Anchor(gap.after.old - 1, new)
+            first_such = min(index for index in new_indexes if self._new[index].lines == bracket.lines)
+            if twins and new == first_such:
+                return Anchor(twins[0] if gap.above else twins[-1], new)
         return None
 
-    def _insert(self, before: tuple[int, int], after: tuple[int, int]) -> None:
-        gone, come = self._between(before, after)
-        above = self.old[before[0]] if before[0] >= 0 else None
-        below = self.old[after[0]] if after[0] < len(self.old) else None
-        marks = [at for at, run in enumerate(come) if run.key is None]
-        first, last = (come[: marks[0]], come[marks[0] :]) if marks else (come, [])
-        for runs, previous in ((first, above), (last, None if below else gone[-1] if gone else above)):
-            runs = [run for run in runs if run.key is not None and not run.rewrites]
-            if any(run.telling for run in runs):
-                # Lines that are set apart from what is above them, and not from what is below, belong to that.
-                clings = below and gone and runs[0].blank and not runs[-1].blank
-                self._merged.splices += self.add(runs, None if clings else previous, below, self._shift)
-        moved = [run for run in gone if run.telling and run.start in self._moved]
-        if moved and len(moved) == sum(run.telling for run in gone):
-            start = moved[0].start if below else gone[0].start
-            self._merged.splices.append(Splice(start, moved[-1].end))
+    def _closes_new_block(self, gap: Gap, index: int) -> bool:
+        depth = len(margin(self._new[index].lines[0]))
+        earlier = _distinctive(self._new[gap.before.new + 1 : index])
+        return any(len(margin(run.lines[0])) <= depth for run in earlier if not run.definition)
+
+    def _insert(self, gap: Gap) -> None:
+        """Adds the answer's lines. Those after a mark for skipped lines go to the end of the gap."""
+        mark = next((index for index, run in enumerate(gap.new) if run.skip), len(gap.new))
+        self._insert_after(gap.above, gap.new[:mark], gap)
+        if gap.below:
+            self._insert_after(None, gap.new[mark:], gap)
+        elif gap.old:
+            self._insert_after(gap.old[-1], gap.new[mark:], gap)
+        else:
+            self._insert_after(gap.above, gap.new[mark:], gap)
+
+    def _insert_after(self, above: Run | None, runs: list[Run], gap: Gap) -> None:
+        runs = [run for run in runs if not run.skip and not run.rewrites]
+        if not _distinctive(runs):
+            return
+        # Lines that are set apart from what is above them, and not from what is below, belong to that.
+        if gap.below and gap.old and runs[0].blank and not runs[-1].blank:
+            above = None
+        self._merged.splices += self._add(runs, above, gap.below, self._margins)
+
+    def _leave_out(self, gap: Gap) -> None:
+        """The file's lines that the answer has elsewhere are taken out here. Its others stay, as omissions."""
+        distinctive = _distinctive(gap.old)
+        moved = [run for run in distinctive if run.start in self._moved_rows]
+        if moved and moved == distinctive:
+            first = moved[0] if gap.below else gap.old[0]
+            self._merged.splices.append(Splice(first.start, moved[-1].end))
         elif moved:
             self._merged.splices += [Splice(run.start, run.end) for run in moved]
-        elif not marks:
-            self._merged.omissions += self._omissions(gone)
+        elif not any(run.skip for run in gap.new):
+            self._merged.omissions += _omissions(self._excerpt, gap.old)
 
-    def _omissions(self, gone: list[Run]) -> list[Omission]:
-        """One for each definition, and one for each stretch of other lines."""
-        groups: list[list[Run]] = [[]]
-        for run in gone:
-            if run.definition or run.key is None:
-                groups += [[run], []]
-            elif not run.blank:
-                groups[-1].append(run)
-        return [
-            Omission(
-                first.definition.name if first.definition else first.lines[0].strip(),
-                removal(self.excerpt, first.start, group[-1].end),
-            )
-            for group in groups
-            if any(run.telling for run in group) and (first := group[0])
-        ]
-
-    def _ambiguity(self, anchors: list[tuple[int, int]]) -> str:
-        if len(anchors) == 1 and sum(run.key == self.old[anchors[0][0]].key for run in self.old) > 1:
-            return "The answer fits several places, and this is only the first."
-        return ""
+    def _update_line(self, anchor: Anchor) -> None:
+        """Gives an anchored line of the file the form that it has in the answer."""
+        old, new = self._old[anchor.old], self._new[anchor.new]
+        lines = reindent(new.lines, self._margins)
+        if new.definition or lines[0].rstrip() == old.lines[0].rstrip():
+            return
+        doubt = ""
+        if len(self._anchors) == 1 and [run.key for run in self._old].count(old.key) > 1:
+            doubt = "The answer fits several places, and this is only the first."
+        self._merged.splices.append(Splice(old.start, old.end, lines, doubt))
 
 
-def likeness(old: str, new: str) -> float:
-    """In percent. Settings in a list look alike, so they are versions of each other only by key or by value."""
+def _distinctive(runs: list[Run]) -> list[Run]:
+    return [run for run in runs if run.distinctive]
+
+
+def _is_single_line(run: Run) -> bool:
+    return not run.skip and not run.blank and not run.definition
+
+
+def _omissions(excerpt: FileExcerpt, runs: list[Run]) -> list[Omission]:
+    """One omission for each definition, and one for each stretch of other lines."""
+    groups: list[list[Run]] = [[]]
+    for run in runs:
+        if run.definition or run.skip:
+            groups += [[run], []]
+        elif not run.blank:
+            groups[-1].append(run)
+    omissions = []
+    for group in filter(_distinctive, groups):
+        first = group[0]
+        name = first.definition.name if first.definition else first.lines[0].strip()
+        omissions.append(Omission(name, removal(excerpt, first.start, group[-1].end)))
+    return omissions
+
+
+def _likeness(old: str, new: str) -> float:
+    """How alike two lines are, in percent. Settings all look alike, so two of them must share the key or the value."""
     ratio = fuzz.ratio(old.strip(), new.strip())
-    if (ours := _SETTING.match(old)) and (theirs := _SETTING.match(new)):
-        return 80 + ratio / 5 if ours[1] == theirs[1] else ratio * (ours[2] == theirs[2] and len(ours[2]) > 5)
-    return ratio
-
-
-def beside(runs: list[Run], above: Run | None, below: Run | None, shift: Shift) -> list[Splice]:
-    """Puts new lines right after the run above them, or else right before the one below."""
-    while runs[-1 if above else 0].blank:
-        runs = runs[:-1] if above else runs[1:]
-    place = above.end if above else below.start if below else 0
-    return [Splice(place, place, shifted((line for run in runs for line in run.lines), shift))]
-
-
-def removal(excerpt: FileExcerpt, start: int, end: int) -> Splice:
-    """Takes these lines out, with the blank lines on one side if that would leave too many."""
-    lines = excerpt.lines
-    splice = Splice(start, end)
-    followed = end < len(lines) and not lines[end].strip()
-    if start and not lines[start - 1].strip() and (followed or end == len(lines) or _PUNCTUATION.fullmatch(lines[end])):
-        while splice.start and not lines[splice.start - 1].strip():
-            splice = replace(splice, start=splice.start - 1)
-    elif not start or len(margin(lines[start - 1])) < len(margin(lines[start])):
-        while splice.end < len(lines) and not lines[splice.end].strip():
-            splice = replace(splice, end=splice.end + 1)
-    return splice
+    old_setting, new_setting = _SETTING.match(old), _SETTING.match(new)
+    if not old_setting or not new_setting:
+        return ratio
+    if old_setting["key"] == new_setting["key"]:
+        return 80 + ratio / 5
+    value = old_setting["value"]
+    if value == new_setting["value"] and len(value) > _TELLING_VALUE_CHARACTERS:
+        return ratio
+    return 0

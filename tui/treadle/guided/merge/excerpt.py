@@ -1,4 +1,7 @@
-"""The lines of a file that a model was shown, and changes to them."""
+"""The lines of a file that a model was shown, and changes to them.
+
+A row is a line's index, counted from 0. A `Definition` counts its lines from 1, as an editor does.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,7 +19,7 @@ LONG_LINES = 24
 
 @dataclass(frozen=True, slots=True)
 class Splice:
-    """Puts `lines` in the place of the lines from `start` up to `end`. Here, lines count from 0 and have no ends."""
+    """Puts `lines`, which have no line ends, in the place of the rows from `start` up to `end`."""
 
     start: int
     end: int
@@ -37,6 +40,8 @@ class Omission:
 
 @dataclass
 class Merged:
+    """What an answer does to a file."""
+
     splices: list[Splice] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
     placed: bool = True
@@ -49,6 +54,8 @@ class Merged:
 
 @dataclass(frozen=True)
 class FileExcerpt:
+    """A file, and which of its rows the model is shown."""
+
     file: FileEdit
     """The text is that of its `new` side, so an answer can build on a change that is not applied yet."""
     shown: frozenset[int]
@@ -65,26 +72,30 @@ class FileExcerpt:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        return definitions(self.path, "\n".join(self.lines) + "\n")
+        return definitions(self.path, text_of(self.lines))
 
     @property
     def whole(self) -> bool:
         return len(self.shown) == len(self.lines)
 
     def shows(self, definition: Definition) -> bool:
-        return self.shown.issuperset(range(definition.head_line - 1, definition.end_line))
+        return self.shown.issuperset(own_rows(definition))
+
+    def shows_head(self, definition: Definition) -> bool:
+        return definition.head_line - 1 in self.shown
 
     @cached_property
     def text(self) -> str:
-        """As the model reads it, with a mark wherever lines are skipped between two that are shown."""
+        """The shown lines as the model reads them, with a mark wherever lines are skipped between two that are shown."""
         language = language_of(self.path)
         mark = f"{language.comment} ..." if language else "..."
-        rows: list[str] = []
-        for number in sorted(self.shown):
-            if rows and number - 1 not in self.shown:
-                rows.append(max(margin(self.lines[number - 1]), margin(self.lines[number]), key=len) + mark)
-            rows.append(self.lines[number])
-        return "\n".join(rows)
+        lines: list[str] = []
+        for row in sorted(self.shown):
+            if lines and row - 1 not in self.shown:
+                indent = max(margin(self.lines[row - 1]), margin(self.lines[row]), key=len)
+                lines.append(indent + mark)
+            lines.append(self.lines[row])
+        return "\n".join(lines)
 
     def spliced(self, splices: Iterable[Splice]) -> FileEdit:
         """The file with these changes. It keeps its encoding, its line ends and the bytes of every other line."""
@@ -95,8 +106,9 @@ class FileExcerpt:
             done = max(done, splice.end)
         old = self.file.new_text
         text = "".join(f"{line}\n" for line in [*lines, *self.lines[done:]])
-        unended = old and not old.endswith("\n")
-        return self.file.to(retyped(old, text.removesuffix("\n") if unended else text, self._readable))
+        if old and not old.endswith("\n"):
+            text = text.removesuffix("\n")
+        return self.file.to(retyped(old, text, self._readable))
 
     def _readable(self, text: str) -> str:
         return self.masked(wellformed(text))
@@ -106,23 +118,36 @@ def lines_of(text: str) -> list[str]:
     return [line.removesuffix("\n").removesuffix("\r") for line in split_lines(text)]
 
 
+def text_of(lines: Iterable[str]) -> str:
+    return "\n".join(lines) + "\n"
+
+
 def margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def span(definition: Definition) -> range:
+    """The rows of a definition, with the comments and decorators above it."""
     return range(definition.start_line - 1, definition.end_line)
 
 
+def own_rows(definition: Definition) -> range:
+    """The rows of a definition, without the comments and decorators above it."""
+    return range(definition.head_line - 1, definition.end_line)
+
+
+def own_lines(lines: list[str], definition: Definition) -> list[str]:
+    return lines[definition.head_line - 1 : definition.end_line]
+
+
 def leaves(found: list[Definition]) -> list[Definition]:
-    """The definitions that have their lines to themselves and no members on lines of their own."""
+    """The innermost definitions, such as a class's methods. One whose members share its first line is a leaf too."""
     kept: list[Definition] = []
     for each in found:
         if each.kind == "heading":
             continue
-        if kept and each.start_line <= kept[-1].end_line:
-            if each.depth > kept[-1].depth and each.start_line > kept[-1].head_line:
-                kept[-1] = each
-        else:
+        if not kept or each.start_line > kept[-1].end_line:
             kept.append(each)
+        elif each.depth > kept[-1].depth and each.start_line > kept[-1].head_line:
+            kept[-1] = each
     return kept

@@ -1,4 +1,8 @@
-"""Adding an import in its sorted place."""
+"""Adding an import in its sorted place.
+
+A new name joins the statement that already takes names from its module. Any other import goes into the group of
+imports that is most like it, in alphabetical order.
+"""
 
 import re
 import sys
@@ -7,11 +11,15 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Prefix
 
 from treadle.code.definitions import imports
-from treadle.guided.merge.excerpt import FileExcerpt, Splice, lines_of, margin
+from treadle.guided.merge.excerpt import FileExcerpt, Splice, lines_of, margin, text_of
 
-_NAMED = re.compile(r"(from \S+ import |import (?:type )?\{ ?)\(? ?([\w$, ]+?),? ?\)?( ?\} from .*|)")
+# `from typing import Any, cast` and `import { a, b } from "c"`
+_NAMED = re.compile(
+    r"(?P<before>from \S+ import |import (?:type )?\{ ?)\(? ?(?P<names>[\w$, ]+?),? ?\)?(?P<after> ?\} from .*|)"
+)
 _PATH = re.compile(r"""["'<]([^"'>]+)["'>]""")
 _PREAMBLE = re.compile(r"""#!|<\?php|package |namespace .*;|["']use \w+["']|#pragma once|declare\(|//!|#!\[""")
+_PREAMBLE_LINES = 10
 _TOP_COMMENT = re.compile(r'(?:\s*(?:(?:#|//).*\n)+(?=\n)|\s*/\*(?s:.*?)\*/\n(?=\n)|\s*r?"""(?s:.*?)"""\n)*')
 
 
@@ -28,113 +36,174 @@ class Import:
 
     @property
     def text(self) -> str:
-        return "import " * self.grouped + " ".join(" ".join(self.lines).split())
+        """The import as a statement of its own, on one line."""
+        text = " ".join(" ".join(self.lines).split())
+        if self.grouped:
+            return f"import {text}"
+        return text
 
     @property
-    def order(self) -> str:
-        """What a list of imports is sorted by."""
+    def plain_text(self) -> str:
+        """The text without what is only style: the kind of quotes, and the semicolon."""
+        return self.text.replace("'", '"').rstrip(";")
+
+    @property
+    def keyword(self) -> str:
+        return self.text.split()[0]
+
+    @property
+    def sort_key(self) -> str:
+        """What a list of imports is sorted by: the quoted path, or all that follows the keyword."""
         path = _PATH.search(self.text)
-        return (path[1] if path else self.text.partition(" ")[2].rstrip(";")).casefold()
+        if path:
+            return path[1].casefold()
+        return self.text.partition(" ")[2].rstrip(";").casefold()
 
     @property
-    def sort(self) -> tuple[bool, bool]:
-        """Imports stand in groups: the project's own, the standard library's and the others."""
-        module = self.order.split(" ")[0]
-        standard = "." not in module if _PATH.search(self.text) else module.split(".")[0] in sys.stdlib_module_names
-        return module.startswith("."), standard or "<" in self.text
+    def origin(self) -> tuple[bool, bool]:
+        """Whether it is the project's own, and whether it is the standard library's. Imports are grouped by that."""
+        module = self.sort_key.split(" ")[0]
+        if _PATH.search(self.text):
+            is_standard = "." not in module
+        else:
+            is_standard = module.split(".")[0] in sys.stdlib_module_names
+        return module.startswith("."), is_standard or "<" in self.text
+
+    def standalone_lines(self) -> list[str]:
+        """The lines of the import as a statement at the left margin."""
+        if self.grouped:
+            return [self.text]
+        return [line.removeprefix(margin(self.lines[0])) for line in self.lines]
 
 
 def imports_in(path: str, lines: list[str]) -> list[Import]:
     found = []
-    for first, last in imports(path, "\n".join(lines) + "\n"):
+    for first, last in imports(path, text_of(lines)):
         if lines[first - 1].strip() == "import (":
-            found += [Import(at, (lines[at],), True) for at in range(first, last - 1) if '"' in lines[at]]
+            found += [Import(row, (lines[row],), grouped=True) for row in range(first, last - 1) if '"' in lines[row]]
         else:
             found.append(Import(first - 1, tuple(lines[first - 1 : last])))
     return found
 
 
 def header_end(excerpt: FileExcerpt) -> int:
-    """The line after the imports or, without any, after the opening comment and the package's name."""
-    text = "\n".join(excerpt.lines) + "\n"
-    if found := imports(excerpt.path, text):
-        first = min((each.start_line for each in excerpt.definitions), default=len(text))
-        return max(last for start, last in found if start <= max(first, found[0][0]))
+    """The row after the imports or, without any, after the opening comment and the package's name."""
+    text = text_of(excerpt.lines)
+    found = imports(excerpt.path, text)
+    if found:
+        first_definition = min((each.start_line for each in excerpt.definitions), default=len(text))
+        limit = max(first_definition, found[0][0])
+        return max(last for first, last in found if first <= limit)
+    end = 0
     comment = _TOP_COMMENT.match(text)
-    place = len(lines_of(comment[0])) if comment else 0
-    for number, line in enumerate(excerpt.lines[: place + 10]):
-        place = max(place, number + 1) if _PREAMBLE.match(line) else place
-    return place
+    if comment:
+        end = len(lines_of(comment[0]))
+    for row, line in enumerate(excerpt.lines[: end + _PREAMBLE_LINES]):
+        if _PREAMBLE.match(line):
+            end = max(end, row + 1)
+    return end
 
 
-def imported(excerpt: FileExcerpt, written: list[Import]) -> list[Splice]:
-    """The changes that give the file these imports too."""
+def add_imports(excerpt: FileExcerpt, written: list[Import]) -> list[Splice]:
+    """The splices that give the file these imports too."""
     present = imports_in(excerpt.path, excerpt.lines)
-    known = {_plain(each.text) for each in present}
-    new = sorted((each for each in written if _plain(each.text) not in known), key=lambda each: each.order)
+    known = {each.plain_text for each in present}
+    new = [each for each in written if each.plain_text not in known]
+    new.sort(key=lambda each: each.sort_key)
     if new and not present:
-        place = header_end(excerpt)
-        lines = [line for each in new for line in ((each.text,) if each.grouped else _flush(each))]
-        crowded = place < len(excerpt.lines) and excerpt.lines[place].strip()
-        defines = any(each.start_line == place + 1 and each.kind != "value" for each in excerpt.definitions)
-        room = 1 + (defines and excerpt.path.endswith(".py"))
-        return [Splice(place, place, ("",) * bool(place) + tuple(lines) + ("",) * (room if crowded else 0))]
-    return [splice for each in new if (splice := _joined(present, each) or _sorted_in(present, each)).lines]
+        return [_add_first_imports(excerpt, new)]
+    splices = [_join_names(present, each) or _sort_in(present, each) for each in new]
+    return [splice for splice in splices if splice.lines]
 
 
-def _plain(text: str) -> str:
-    return text.replace("'", '"').rstrip(";")
+def _add_first_imports(excerpt: FileExcerpt, new: list[Import]) -> Splice:
+    row = header_end(excerpt)
+    lines = []
+    if row > 0:
+        lines.append("")
+    for each in new:
+        lines += each.standalone_lines()
+    if row < len(excerpt.lines) and excerpt.lines[row].strip():
+        lines.append("")
+        precedes_definition = any(each.start_line == row + 1 and each.kind != "value" for each in excerpt.definitions)
+        if precedes_definition and excerpt.path.endswith(".py"):
+            lines.append("")
+    return Splice(row, row, tuple(lines))
 
 
-def _flush(statement: Import) -> list[str]:
-    return [line.removeprefix(margin(statement.lines[0])) for line in statement.lines]
-
-
-def _joined(present: list[Import], new: Import) -> Splice | None:
-    """Adds names to the statement that already takes some from the same module."""
-    theirs = _NAMED.fullmatch(_plain(new.text))
-    same = [
-        (each, ours)
-        for each in present
-        if theirs and (ours := _NAMED.fullmatch(_plain(each.text))) and ours.group(1, 3) == theirs.group(1, 3)
-    ]
-    if not theirs or not same:
+def _join_names(present: list[Import], new: Import) -> Splice | None:
+    """Adds names to the statement that already takes some from the same module. None if there is no one such."""
+    new_match = _NAMED.fullmatch(new.plain_text)
+    if not new_match:
         return None
-    have = [name for _, ours in same for name in ours[2].split(", ")]
-    wanted = theirs[2].split(", ")
-    old = same[0][0]
-    if set(wanted) <= set(have):
+    same_module = []
+    have: set[str] = set()
+    for each in present:
+        match = _NAMED.fullmatch(each.plain_text)
+        if match and match.group("before", "after") == new_match.group("before", "after"):
+            same_module.append((each, match))
+            have.update(match["names"].split(", "))
+    if not same_module:
+        return None
+    wanted = set(new_match["names"].split(", "))
+    old, old_match = same_module[0]
+    if wanted <= have:
         return Splice(old.start, old.start)
-    if len(same) > 1:
+    if len(same_module) > 1:
         return None
-    if set(have) <= set(wanted):
+    if have <= wanted:
         return Splice(old.start, old.end, new.lines)
-    names = sorted({*have, *wanted}, key=lambda name: (not name.isupper(), name))
-    if len(old.lines) == 1:
-        before, _, after = (
-            old.lines[0].rpartition(same[0][1][2]) if not theirs[3] else old.lines[0].partition(same[0][1][2])
-        )
-        return Splice(old.start, old.end, (before + ", ".join(names) + after,))
-    listed = (f"{margin(old.lines[1])}{name}," for name in names)
-    return Splice(old.start, old.end, (old.lines[0], *listed, old.lines[-1])) if len(old.lines) > 2 else None
+    names = sorted(have | wanted, key=lambda name: (not name.isupper(), name))
+    return _list_names(old, old_match, names)
 
 
-def _sorted_in(present: list[Import], new: Import) -> Splice:
+def _list_names(old: Import, match: re.Match[str], names: list[str]) -> Splice | None:
+    """Gives the statement these names: on its one line, or on a line each."""
+    if len(old.lines) > 2:
+        listed = [f"{margin(old.lines[1])}{name}," for name in names]
+        return Splice(old.start, old.end, (old.lines[0], *listed, old.lines[-1]))
+    if len(old.lines) == 2:
+        return None
+    # The module's name may hold the same letters, so the names are sought from their own end of the line.
+    if match["after"]:
+        before, _, after = old.lines[0].partition(match["names"])
+    else:
+        before, _, after = old.lines[0].rpartition(match["names"])
+    return Splice(old.start, old.end, (before + ", ".join(names) + after,))
+
+
+def _sort_in(present: list[Import], new: Import) -> Splice:
     def kinship(other: Import) -> tuple[bool, bool, int]:
-        same_form = other.text.split()[0] == new.text.split()[0]
-        return other.sort == new.sort, same_form, Prefix.similarity(other.order, new.order)
+        shared_letters = Prefix.similarity(other.sort_key, new.sort_key)
+        return other.origin == new.origin, other.keyword == new.keyword, shared_letters
 
     nearest = max(present, key=kinship)
-    group = [nearest]
+    row = _sorted_row(_group_around(nearest, present), new)
+    lines = [new.text.removeprefix("import ")] if nearest.grouped else new.standalone_lines()
+    indent = margin(nearest.lines[0])
+    return Splice(row, row, tuple(indent + line for line in lines))
+
+
+def _group_around(middle: Import, present: list[Import]) -> list[Import]:
+    """The imports that stand with this one, with no line between them."""
+    group = [middle]
     for each in present:
-        group += [each] * (each.start == group[-1].end)
+        if each.start == group[-1].end:
+            group.append(each)
     for each in reversed(present):
-        group[:0] = [each] * (each.end == group[0].start)
-    alike = [each for each in group if kinship(each)[1]]
-    if later := next((each for each in alike if each.order > new.order), None):
-        place = later.start
-    else:
-        # In Python, `import` statements stand before `from` statements.
-        place = group[0].start if not alike and new.text.startswith("import") else (alike or group)[-1].end
-    lines = [new.text.removeprefix("import ")] if nearest.grouped else [new.text] if new.grouped else _flush(new)
-    return Splice(place, place, tuple(margin(nearest.lines[0]) + line for line in lines))
+        if each.end == group[0].start:
+            group.insert(0, each)
+    return group
+
+
+def _sorted_row(group: list[Import], new: Import) -> int:
+    alike = [each for each in group if each.keyword == new.keyword]
+    for each in alike:
+        if each.sort_key > new.sort_key:
+            return each.start
+    if alike:
+        return alike[-1].end
+    # In Python, `import` statements stand before `from` statements.
+    if new.text.startswith("import"):
+        return group[0].start
+    return group[-1].end

@@ -1,148 +1,127 @@
-"""Telling which of the file's definitions an answer rewrites, and putting the new version in its place."""
+"""Putting the new version of a definition in the place of the old one.
+
+Models drop what they think unimportant. So the comments, decorators and docstring of the old version stay unless the
+answer has its own, and a setting keeps its spacing and its comment.
+"""
 
 import re
 
-from rapidfuzz import fuzz
-
 from treadle.changes.placeholders import stands_in
 from treadle.code.definitions import Definition
-from treadle.code.languages import language_of
-from treadle.guided.merge.alignment import Alignment, beside, shown_runs, written_runs
-from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Omission, Splice, margin, span
-from treadle.guided.merge.layout import shifted
+from treadle.guided.merge.alignment import Alignment
+from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Omission, Splice, margin, own_lines, own_rows
+from treadle.guided.merge.layout import Margins, reindent
+from treadle.guided.merge.pairs import words_of
+from treadle.guided.merge.runs import insert_beside, shown_runs, written_runs
 
-_SAME_BODY = 90
-_OVERLOADING = ("java", "csharp", "cpp")
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\*|;)")
-_DOCSTRING = re.compile(r'''(?s).*?:[ \t]*\n(\s*r?("""|\'\'\').*?\2[ \t]*(\n|$))?''')
-_SETTING = re.compile(r"""(\s*\S+?\s*(?:=\s*|:\s+))((?:"[^"]*"|'[^']*'|.)*?)(\s+[#;].*|\s*)""")
+_HEAD_AND_DOCSTRING = re.compile(r'''(?s).*?:[ \t]*\n(?P<docstring>\s*r?("""|\'\'\').*?\2[ \t]*(\n|$))?''')
+_SETTING = re.compile(
+    r"""(?P<key>\s*\S+?\s*(?:=\s*|:\s+))(?P<value>(?:"[^"]*"|'[^']*'|.)*?)(?P<comment>\s+[#;].*|\s*)"""
+)
 
 
-def counterparts(excerpt: FileExcerpt, lines: list[str], written: list[Definition]) -> dict[Definition, Definition]:
-    """For each written definition that is not new, the file's. Namesakes and overloads go by likeness."""
-    namesakes: dict[str, list[Definition]] = {}
-    for old in excerpt.definitions:
-        namesakes.setdefault(old.own_name, []).append(old)
-    pairs = [
-        (_fit(excerpt, old, lines, new), new, old)
-        for new in written
-        for old in namesakes.get(new.own_name, ())
-        if (_may_be(old, new) or _strayed(excerpt, old, lines, new)) and not _overloads(excerpt, old, lines, new)
-    ]
-    found: dict[Definition, Definition] = {}
-    for _, new, old in sorted(pairs, key=lambda pair: pair[0], reverse=True):
-        if new not in found and old not in found.values():
-            found[new] = old
-    return found
-
-
-def _may_be(old: Definition, new: Definition) -> bool:
-    """An answer may leave out what a definition belongs to, and may invent a section for a key."""
-    if (old.kind == "class") != (new.kind == "class"):
-        return False
-    return not new.owner or f".{old.owner}".endswith(f".{new.owner}") or (new.kind == "key" and not old.owner)
-
-
-def _strayed(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> bool:
-    """A bare method that follows a class in the answer seems to be its member, but may be another class's."""
-    same = old.signature == new.signature and old.kind == new.kind == "function" and excerpt.shows(old)
-    return same and _SAME_BODY <= fuzz.ratio(_words(excerpt.lines, old), _words(lines, new)) < 100
-
-
-def _fit(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> tuple[bool, bool, bool, float]:
-    shown = old.head_line - 1 in excerpt.shown
-    alike = fuzz.ratio(_words(excerpt.lines, old), _words(lines, new))
-    return shown, old.name == new.name, old.signature == new.signature, alike
-
-
-def _overloads(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> bool:
-    """Whether `new` stands beside `old`: it has other parameters, and calls `old`, has other access or never saw it."""
-    language = language_of(excerpt.path)
-    if not language or language.name not in _OVERLOADING:
-        return False
-    call = f"{old.own_name}("
-    calls_it = _words(lines, new).count(call) > _words(excerpt.lines, old).count(call)
-    access, parameters = ({part(each.signature) for each in (old, new)} for part in (_access, _parameters))
-    return (
-        new.kind == "function"
-        and len(parameters) > 1
-        and (calls_it or len(access) > 1 or old.head_line - 1 not in excerpt.shown)
-    )
-
-
-def _access(signature: str) -> str:
-    return "".join(re.findall(r"\b(?:public|protected|internal|private)\b", signature))
-
-
-def _parameters(signature: str) -> str:
-    return "".join(signature.partition("(")[2].split())
-
-
-def _words(lines: list[str], definition: Definition) -> str:
-    return " ".join(" ".join(lines[definition.head_line - 1 : definition.end_line]).split())
-
-
-def rewritten(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> Merged:
-    ours, head = excerpt.lines[span(old).start : old.end_line], old.head_line - old.start_line
-    shift = margin(lines[new.head_line - 1]), margin(ours[head])
-    above = list(shifted(lines[new.start_line - 1 : new.head_line - 1], shift))
-    above = [line for line in above if line in ours or not stands_in(line.strip())]
-    body = list(shifted(lines[new.head_line - 1 : new.end_line], shift))
+def rewrite_definition(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> Merged:
+    """Replaces the file's `old` with `new`, which stands in the answer's `lines`."""
+    margins = Margins(margin(lines[new.head_line - 1]), margin(excerpt.lines[old.head_line - 1]))
+    body = list(reindent(own_lines(lines, new), margins))
     if not excerpt.shows(old):
+        if words_of(excerpt.lines, old) == words_of(lines, new):
+            return Merged()
         doubt = f"The model was not shown {old.name}, and wrote it anew."
-        same = _words(excerpt.lines, old) == _words(lines, new)
-        return Merged([] if same else [Splice(old.head_line - 1, old.end_line, tuple(body), doubt)])
-    # Comments that the answer has above another definition have moved there.
-    moved = head > 1 and not above and all(line in lines for line in ours[:head]) and any(map(str.isalpha, ours[0]))
-    moved = moved and excerpt.lines.count(ours[0]) == 1
-    merged = Merged([Splice(old.start_line - 1, old.head_line - 1)]) if moved else _above(old, ours[:head], above)
+        return Merged([Splice(old.head_line - 1, old.end_line, tuple(body), doubt)])
+    old_preamble = _preamble(excerpt.lines, old)
+    old_lines = old_preamble + own_lines(excerpt.lines, old)
+    preamble = [
+        line for line in reindent(_preamble(lines, new), margins) if line in old_lines or not stands_in(line.strip())
+    ]
+    if not preamble and _has_moved(excerpt, old_preamble, lines):
+        merged = Merged([Splice(old.start_line - 1, old.head_line - 1)])
+    else:
+        merged = _merge_preamble(old, old_preamble, preamble)
+    merged.extend(_merge_body(excerpt, old, body, answer_size=len(lines)))
+    return merged
+
+
+def _preamble(lines: list[str], definition: Definition) -> list[str]:
+    """The comments and decorators above a definition."""
+    return lines[definition.start_line - 1 : definition.head_line - 1]
+
+
+def _has_moved(excerpt: FileExcerpt, preamble: list[str], answer: list[str]) -> bool:
+    """Whether the answer has this comment of several lines above another definition."""
+    if len(preamble) <= 1 or not all(line in answer for line in preamble):
+        return False
+    return any(map(str.isalpha, preamble[0])) and excerpt.lines.count(preamble[0]) == 1
+
+
+def _merge_preamble(old: Definition, old_lines: list[str], new_lines: list[str]) -> Merged:
+    """The comments above a definition stay unless the answer has comments there, and so do its decorators."""
+    merged = Merged()
+    start = old.start_line - 1
+    kept_rows = []
+    for comments in (True, False):
+        rows = [row for row, line in enumerate(old_lines) if _is_comment(line) == comments]
+        answer_has_some = any(_is_comment(line) == comments for line in new_lines)
+        if not rows or answer_has_some:
+            continue
+        kept_rows += rows
+        if not new_lines:
+            removal = Splice(start + rows[0], start + rows[-1] + 1)
+            merged.omissions.append(Omission(old_lines[rows[0]].strip(), removal))
+    kept = [old_lines[row] for row in sorted(kept_rows)]
+    comments_are_kept = kept and _is_comment(kept[0])
+    lines = kept + new_lines if comments_are_kept else new_lines + kept
+    if lines != old_lines:
+        merged.splices.append(Splice(start, old.head_line - 1, tuple(lines)))
+    return merged
+
+
+def _is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
+
+
+def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_size: int) -> Merged:
+    """Replaces the definition whole, unless the answer skips lines of it."""
+    old_body = own_lines(excerpt.lines, old)
+    old_lines = _preamble(excerpt.lines, old) + old_body
+    copied = [line for line in body if line in old_lines]
+    is_much_shorter = len(old_body) >= LONG_LINES and 2 * answer_size < len(old_body)
+    sparse = is_much_shorter and 5 * len(copied) >= 2 * len(body)
     runs = written_runs(excerpt, body)
-    copied = sum(line in ours for line in body)
-    sparse = len(ours) - head >= LONG_LINES and 2 * len(lines) < len(ours) - head and 5 * copied >= 2 * len(body)
-    if sparse or any(run.key is None for run in runs):
-        shown = shown_runs(excerpt, range(old.head_line - 1, old.end_line))
-        merged.extend(Alignment(excerpt, shown, runs, beside, sparse).merged())
-        return merged
+    if sparse or any(run.skip for run in runs):
+        return Alignment(excerpt, shown_runs(excerpt, own_rows(old)), runs, insert_beside, sparse).merge()
+    merged = Merged()
     if old.kind == "key":
-        body = _with_layout(ours[head:], body)
+        body = _keep_layout(old_body, body)
     elif excerpt.path.endswith(".py") and old.kind == "function":
-        body, omitted = _with_docstring(old, ours[head:], body)
-        merged.omissions += omitted
-    if [line.rstrip() for line in body] != [line.rstrip() for line in ours[head:]]:
+        body, merged.omissions = _keep_docstring(old, old_body, body)
+    if [line.rstrip() for line in body] != [line.rstrip() for line in old_body]:
         merged.splices.append(Splice(old.head_line - 1, old.end_line, tuple(body)))
     return merged
 
 
-def _above(old: Definition, ours: list[str], theirs: list[str]) -> Merged:
-    """The comments above a definition stay unless the answer has comments there, and so do its decorators."""
-    merged, kept = Merged(), []
-    for is_comment in (True, False):
-        rows = [row for row, line in enumerate(ours) if bool(_COMMENT.match(line)) == is_comment]
-        if rows and not any(bool(_COMMENT.match(line)) == is_comment for line in theirs):
-            kept += rows
-            removal = Splice(old.start_line - 1 + rows[0], old.start_line + rows[-1])
-            merged.omissions += [] if theirs else [Omission(ours[rows[0]].strip(), removal)]
-    lines = [ours[row] for row in sorted(kept)]
-    lines = lines + theirs if lines and _COMMENT.match(lines[0]) else theirs + lines
-    if lines != ours:
-        merged.splices.append(Splice(old.start_line - 1, old.head_line - 1, tuple(lines)))
-    return merged
+def _keep_docstring(old: Definition, old_body: list[str], body: list[str]) -> tuple[list[str], list[Omission]]:
+    """The new body with the old docstring, if it has none. Where that is the only difference, it is an omission."""
+    old_match = _HEAD_AND_DOCSTRING.match("\n".join(old_body))
+    new_match = _HEAD_AND_DOCSTRING.match("\n".join(body))
+    if not old_match or not old_match["docstring"] or not new_match or new_match["docstring"]:
+        return body, []
+    docstring = old_match["docstring"].rstrip("\n").split("\n")
+    head_size = new_match[0].count("\n")
+    body = body[:head_size] + docstring + body[head_size:]
+    if body != old_body:
+        return body, []
+    start = old.head_line - 1 + old_match.string.count("\n", 0, old_match.start("docstring"))
+    return body, [Omission(f"the docstring of {old.name}", Splice(start, start + len(docstring)))]
 
 
-def _with_docstring(old: Definition, ours: list[str], theirs: list[str]) -> tuple[list[str], list[Omission]]:
-    had, has = (_DOCSTRING.match("\n".join(lines)) for lines in (ours, theirs))
-    if not had or not had[1] or not has or has[1]:
-        return theirs, []
-    first, docstring = had.string.count("\n", 0, had.start(1)), had[1].rstrip("\n").split("\n")
-    start, place = old.head_line - 1 + first, has[0].count("\n")
-    omission = Omission(f"the docstring of {old.name}", Splice(start, start + len(docstring)))
-    kept = theirs[:place] + docstring + theirs[place:]
-    return kept, [omission] * (kept == ours)
-
-
-def _with_layout(ours: list[str], theirs: list[str]) -> list[str]:
-    """A setting keeps its spacing and its comment."""
-    old, new = _SETTING.fullmatch(ours[0]), _SETTING.fullmatch(theirs[0])
-    if not old or not new or not new[2]:
-        return theirs
-    return [old[1] + new[2] + (old[3] if new[3].strip() in ("", old[3].strip()) else new[3]), *theirs[1:]]
+def _keep_layout(old_body: list[str], body: list[str]) -> list[str]:
+    """The new setting with the old one's spacing, and with its comment unless it has another."""
+    old, new = _SETTING.fullmatch(old_body[0]), _SETTING.fullmatch(body[0])
+    if not old or not new or not new["value"]:
+        return body
+    comment = new["comment"]
+    if comment.strip() in ("", old["comment"].strip()):
+        comment = old["comment"]
+    return [old["key"] + new["value"] + comment, *body[1:]]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from treadle.agent.runaway import loops
 from treadle.changes.edit import FileEdit
+from treadle.changes.indentation import indent_of
 from treadle.changes.placeholders import placeholder
 from treadle.code.languages import language_of
 from treadle.code.syntax import syntax_error
@@ -17,7 +18,7 @@ from treadle.events import Asking, Draft, Replied, Usage
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
 from treadle.guided.merge.answer import edit_of, merge
-from treadle.guided.merge.excerpt import FileExcerpt, Merged, leaves, margin, span
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, leaves, span
 from treadle.messages import Finish, Message, Text, Thinking
 from treadle.quoting import FencedBlock, fenced_blocks
 
@@ -85,7 +86,7 @@ async def rewrite(
     start = wording.start_of_answer(excerpt, attempt) + opening if briefing.continues else ""
     question = question or wording.rewrite(excerpt, attempt, bool(start))
     reader, finish, count, began = _BlockReader(briefing, excerpt, start), None, 0, 0.0
-    beyond = start and opening and _end_of_function(margin(opening))
+    beyond = start and opening and _end_of_function(indent_of(opening))
     # A new file copies little, so after a failed attempt the server's penalty on repetition can only help.
     copying = bool(excerpt.shown) or not attempt
     turn.emit(Asking(attempt + 1))

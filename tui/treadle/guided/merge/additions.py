@@ -8,16 +8,16 @@ import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from treadle.code.definitions import Definition
+from treadle.changes.indentation import indent_of
+from treadle.code.definition import Definition
 from treadle.code.grammars import parse
 from treadle.code.languages import language_of
-from treadle.guided.merge.excerpt import FileExcerpt, Splice, margin, span
+from treadle.guided.merge.excerpt import FileExcerpt, Splice, span
 from treadle.guided.merge.imports import header_end
 from treadle.guided.merge.layout import Margins, reindent, step_of
 from treadle.guided.merge.runs import Run, insert_beside, lines_in
 
 _STEM_LETTERS = 5
-_RECEIVER = re.compile(r"\(\s*&?(mut )?(self|cls)\b")
 _CLOSER = re.compile(r"\s*([})\]]+[;,]?|end)\s*")
 _FREE_FUNCTION_STARTS = ("function", "async function", "export", "const")
 
@@ -53,9 +53,9 @@ class Additions:
         row = max(excerpt.shown, default=len(excerpt.lines) - 1) + 1
         doubt = ""
         follows_closing_tag = excerpt.lines[row - 1].lstrip().startswith("</")
-        if margin(lines[0]) or follows_closing_tag:
+        if indent_of(lines[0]) or follows_closing_tag:
             doubt = "Nothing in the answer says where these lines belong."
-        is_paragraph = len(lines) > 1 and (any(map(margin, lines)) or "" in excerpt.lines[:row])
+        is_paragraph = len(lines) > 1 and (any(map(indent_of, lines)) or "" in excerpt.lines[:row])
         if is_paragraph:
             lines.insert(0, "")
         return Splice(row, row, tuple(lines), doubt)
@@ -67,7 +67,7 @@ class Additions:
         siblings = self._members(owner)
         previous, following = self._neighbours(new, siblings, above, below)
         indent = self._member_margin(owner, previous or following)
-        written = reindent(run.lines, Margins(margin(run.lines[0]), indent))
+        written = reindent(run.lines, Margins(indent_of(run.lines[0]), indent))
         gap = ("",) * self._spacing(run, siblings, owner)
         if previous and previous.own_name == new.own_name and previous.head_line == previous.end_line:
             # Overloads of one line each stand together.
@@ -98,10 +98,10 @@ class Additions:
     def _member_margin(self, owner: Definition | None, neighbour: Definition | None) -> str:
         lines = self.excerpt.lines
         if neighbour:
-            return margin(lines[neighbour.head_line - 1])
+            return indent_of(lines[neighbour.head_line - 1])
         if owner is None:
             return ""
-        indent = margin(lines[owner.head_line - 1])
+        indent = indent_of(lines[owner.head_line - 1])
         if owner.kind == "key":
             return indent
         return indent + step_of(self.excerpt)
@@ -116,9 +116,9 @@ class Additions:
             return _holder_of(beside, named) or _last(named)
         if beside:
             holders = [each for each in holders if beside.start in span(each)] or holders
-        indent = margin(reindent(run.lines, margins)[0])
+        indent = indent_of(reindent(run.lines, margins)[0])
         if indent:
-            return _last([each for each in holders if len(margin(lines[each.head_line - 1])) < len(indent)])
+            return _last([each for each in holders if len(indent_of(lines[each.head_line - 1])) < len(indent)])
         holder = _last(holders)
         if holder and self._is_member(run, holder):
             return holder
@@ -139,17 +139,17 @@ class Additions:
             is_section = len(run.lines) > 1
             return not is_section and holder.signature.startswith("[")
         language = language_of(excerpt.path)
-        if not language or new.kind == "class" or language.name == "go":
+        if not language or new.kind == "class" or not language.methods_in_classes:
             return False
-        if language.name in ("python", "rust"):
-            return bool(_RECEIVER.search(new.signature))
-        opening = "<?php " if language.name == "php" else ""
-        root = parse(excerpt.path, opening + "\n".join(run.lines))
+        if language.receiver:
+            return bool(re.search(language.receiver, new.signature))
+        text = "\n".join(run.lines)
+        root = parse(excerpt.path, language.missing_opening(text) + text)
         if root and root.has_error:
             return True
         only_classes = all(each.kind == "class" for each in self._members(None))
         is_free = new.signature.startswith(_FREE_FUNCTION_STARTS)
-        return only_classes and not is_free and language.name not in ("c", "cpp")
+        return only_classes and not is_free and not language.free_functions
 
     def _neighbours(
         self, new: Definition, siblings: list[Definition], above: Run | None, below: Run | None
@@ -191,8 +191,8 @@ class Additions:
         for each in reversed(siblings[1:]):
             if each.kind != "value":
                 return _blank_lines_at_end(lines[: each.start_line - 1])
-        if owner is None and self.excerpt.path.endswith(".py"):
-            return 2
+        if owner is None:
+            return self.excerpt.blank_lines
         return 1
 
 

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, margin
+from treadle.changes.indentation import indent_of
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice
 from treadle.guided.merge.layout import SAME_MARGINS, Margins, reindent
 from treadle.guided.merge.runs import Run, lines_in, removal
 
@@ -122,7 +123,9 @@ class Alignment:
 
     def _margins_at(self, anchors: list[Anchor]) -> Margins:
         """How the answer's indentation differs from the file's. One anchor that agrees shows that it does not."""
-        found = [Margins(margin(self._new[new].lines[0]), margin(self._old[old].lines[0])) for old, new in anchors]
+        found = [
+            Margins(indent_of(self._new[new].lines[0]), indent_of(self._old[old].lines[0])) for old, new in anchors
+        ]
         if not found or any(each.answer == each.file for each in found):
             return SAME_MARGINS
         return min(found)
@@ -230,9 +233,9 @@ class Alignment:
         return None
 
     def _closes_new_block(self, gap: Gap, index: int) -> bool:
-        depth = len(margin(self._new[index].lines[0]))
+        depth = len(indent_of(self._new[index].lines[0]))
         earlier = _distinctive(self._new[gap.before.new + 1 : index])
-        return any(len(margin(run.lines[0])) <= depth for run in earlier if not run.definition)
+        return any(len(indent_of(run.lines[0])) <= depth for run in earlier if not run.definition)
 
     def _insert(self, gap: Gap) -> None:
         """Adds the answer's lines. Those after a mark for skipped lines go to the end of the gap."""

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from textwrap import dedent
 
 from treadle.changes.edit import FileEdit
+from treadle.changes.indentation import indent_of
 from treadle.code.definitions import definitions
 from treadle.code.languages import suffix
 from treadle.code.syntax import syntax_error
-from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice, lines_of, margin, span, text_of
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice, lines_of, span, text_of
 from treadle.guided.merge.json_keys import JSON_SUFFIXES, merge_json
 from treadle.guided.merge.layout import answer_lines
 from treadle.guided.merge.structure import merge_by_structure
@@ -76,7 +77,7 @@ def _example_start(excerpt: FileExcerpt, lines: list[str]) -> int:
         return len(lines)
     end = max(each.end_line for each in written)
     rest = [line for line in lines[end:] if line.strip()]
-    if not rest or margin(rest[0]):
+    if not rest or indent_of(rest[0]):
         return len(lines)
     rest_text = "\n".join(rest)
     calls_written = any(f"{each.own_name}(" in rest_text for each in written)

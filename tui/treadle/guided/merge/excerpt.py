@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from treadle.changes.edit import FileEdit, retyped
-from treadle.code.definitions import Definition, definitions
+from treadle.changes.indentation import indent_of
+from treadle.code.definition import Definition
+from treadle.code.definitions import definitions
 from treadle.code.languages import language_of
 from treadle.messages import wellformed
 from treadle.workspace.text import split_lines
@@ -75,6 +77,12 @@ class FileExcerpt:
         return definitions(self.path, text_of(self.lines))
 
     @property
+    def blank_lines(self) -> int:
+        """How many blank lines its language puts between two definitions at the top level."""
+        language = language_of(self.path)
+        return language.blank_lines if language else 1
+
+    @property
     def whole(self) -> bool:
         return len(self.shown) == len(self.lines)
 
@@ -86,13 +94,13 @@ class FileExcerpt:
 
     @cached_property
     def text(self) -> str:
-        """The shown lines as the model reads them, with a mark wherever lines are skipped between two that are shown."""
+        """The shown lines as the model reads them, with a mark wherever some are skipped."""
         language = language_of(self.path)
         mark = f"{language.comment} ..." if language else "..."
         lines: list[str] = []
         for row in sorted(self.shown):
             if lines and row - 1 not in self.shown:
-                indent = max(margin(self.lines[row - 1]), margin(self.lines[row]), key=len)
+                indent = max(indent_of(self.lines[row - 1]), indent_of(self.lines[row]), key=len)
                 lines.append(indent + mark)
             lines.append(self.lines[row])
         return "\n".join(lines)
@@ -120,10 +128,6 @@ def lines_of(text: str) -> list[str]:
 
 def text_of(lines: Iterable[str]) -> str:
     return "\n".join(lines) + "\n"
-
-
-def margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def span(definition: Definition) -> range:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Prefix
 
+from treadle.changes.indentation import indent_of
 from treadle.code.definitions import imports
-from treadle.guided.merge.excerpt import FileExcerpt, Splice, lines_of, margin, text_of
+from treadle.guided.merge.excerpt import FileExcerpt, Splice, lines_of, text_of
 
 # `from typing import Any, cast` and `import { a, b } from "c"`
 _NAMED = re.compile(
@@ -63,17 +64,16 @@ class Import:
     def origin(self) -> tuple[bool, bool]:
         """Whether it is the project's own, and whether it is the standard library's. Imports are grouped by that."""
         module = self.sort_key.split(" ")[0]
+        is_standard = module.split(".")[0] in sys.stdlib_module_names
         if _PATH.search(self.text):
             is_standard = "." not in module
-        else:
-            is_standard = module.split(".")[0] in sys.stdlib_module_names
         return module.startswith("."), is_standard or "<" in self.text
 
     def standalone_lines(self) -> list[str]:
         """The lines of the import as a statement at the left margin."""
         if self.grouped:
             return [self.text]
-        return [line.removeprefix(margin(self.lines[0])) for line in self.lines]
+        return [line.removeprefix(indent_of(self.lines[0])) for line in self.lines]
 
 
 def imports_in(path: str, lines: list[str]) -> list[Import]:
@@ -124,10 +124,8 @@ def _add_first_imports(excerpt: FileExcerpt, new: list[Import]) -> Splice:
     for each in new:
         lines += each.standalone_lines()
     if row < len(excerpt.lines) and excerpt.lines[row].strip():
-        lines.append("")
         precedes_definition = any(each.start_line == row + 1 and each.kind != "value" for each in excerpt.definitions)
-        if precedes_definition and excerpt.path.endswith(".py"):
-            lines.append("")
+        lines += [""] * (excerpt.blank_lines if precedes_definition else 1)
     return Splice(row, row, tuple(lines))
 
 
@@ -160,7 +158,7 @@ def _join_names(present: list[Import], new: Import) -> Splice | None:
 def _list_names(old: Import, match: re.Match[str], names: list[str]) -> Splice | None:
     """Gives the statement these names: on its one line, or on a line each."""
     if len(old.lines) > 2:
-        listed = [f"{margin(old.lines[1])}{name}," for name in names]
+        listed = [f"{indent_of(old.lines[1])}{name}," for name in names]
         return Splice(old.start, old.end, (old.lines[0], *listed, old.lines[-1]))
     if len(old.lines) == 2:
         return None
@@ -180,7 +178,7 @@ def _sort_in(present: list[Import], new: Import) -> Splice:
     nearest = max(present, key=kinship)
     row = _sorted_row(_group_around(nearest, present), new)
     lines = [new.text.removeprefix("import ")] if nearest.grouped else new.standalone_lines()
-    indent = margin(nearest.lines[0])
+    indent = indent_of(nearest.lines[0])
     return Splice(row, row, tuple(indent + line for line in lines))
 
 

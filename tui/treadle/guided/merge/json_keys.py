@@ -11,8 +11,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from treadle.changes import hunks
+from treadle.changes.indentation import indent_of
 from treadle.code.grammars import parse, source
-from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, margin
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice
 from treadle.guided.merge.layout import Margins, reindent
 
 if TYPE_CHECKING:
@@ -123,14 +124,14 @@ class _KeyComparison:
         return self.excerpt.shown.issuperset(range(node.start_point[0], node.end_point[0] + 1))
 
     def _margin(self, node: "Node") -> str:
-        return margin(self.excerpt.lines[node.start_point[0]])
+        return indent_of(self.excerpt.lines[node.start_point[0]])
 
     def _laid_out(self, new: "Node", beside: "Node") -> str:
         """The text of the answer's node, in the layout of the file's node `beside`."""
         if beside.type == "array" and "\n" not in source(beside):
             return re.sub(r"\n\s*", "", re.sub(r",\n\s*", ", ", source(new)))
         first, *rest = source(new).split("\n")
-        margins = Margins(margin(self.answer[new.start_point[0]]), self._margin(beside))
+        margins = Margins(indent_of(self.answer[new.start_point[0]]), self._margin(beside))
         return "\n".join([first, *reindent(rest, margins)])
 
     def _addition(self, old: "Node", previous: "Node | None", pair: "Node") -> _Patch:

@@ -6,16 +6,14 @@ out, unless they line something up. The lines inside a string are data, and are 
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
+from treadle.changes.indentation import SAMPLED_LINES, commonest_step, indent_of
 from treadle.code.grammars import parse
 from treadle.code.languages import language_of
-from treadle.guided.merge.excerpt import FileExcerpt, lines_of, margin
+from treadle.guided.merge.excerpt import FileExcerpt, lines_of
 
-_SAMPLED_LINES = 2000
 _SPARE = re.compile(r"(?<=\S)  +(?=[^\w\s]|\d)(?=([-+*=<>]=? )?)")
 _GAP = re.compile(r"(?<=\S) +(?=([-+*=<>]=? )?)")
 # In a new line, only a spare space beside an operator is sure to be one. Strings and comments are passed over.
@@ -50,7 +48,7 @@ def answer_lines(excerpt: FileExcerpt, code: str) -> list[str]:
     answer_step, file_step = _step(lines), step_of(excerpt)
     if not answer_step or not file_step or answer_step == file_step:
         return lines
-    indented_lines = {line for line in excerpt.lines if margin(line) and any(map(str.isalnum, line))}
+    indented_lines = {line for line in excerpt.lines if indent_of(line) and any(map(str.isalnum, line))}
     if indented_lines.intersection(lines):
         return lines
     return [_change_step(line, answer_step, file_step) for line in lines]
@@ -58,7 +56,7 @@ def answer_lines(excerpt: FileExcerpt, code: str) -> list[str]:
 
 def step_of(excerpt: FileExcerpt) -> str:
     """One level of the file's indentation."""
-    return _step(excerpt.lines[:_SAMPLED_LINES])
+    return _step(excerpt.lines[:SAMPLED_LINES])
 
 
 def reindent(lines: Iterable[str], margins: Margins) -> tuple[str, ...]:
@@ -77,7 +75,7 @@ def reindent(lines: Iterable[str], margins: Margins) -> tuple[str, ...]:
 def _change_step(line: str, old_step: str, new_step: str) -> str:
     if isinstance(line, Verbatim):
         return line
-    return margin(line).replace(old_step, new_step) + line.lstrip()
+    return indent_of(line).replace(old_step, new_step) + line.lstrip()
 
 
 def _drop_spare_spaces(excerpt: FileExcerpt, lines: list[str]) -> list[str]:
@@ -86,7 +84,7 @@ def _drop_spare_spaces(excerpt: FileExcerpt, lines: list[str]) -> list[str]:
     is_code = language_of(excerpt.path) is not None
     if not is_code:
         lines = _drop_leading_space(lines, known)
-    never_pads = is_code and all(_unpad(line) == line for line in excerpt.lines[:_SAMPLED_LINES])
+    never_pads = is_code and all(_unpad(line) == line for line in excerpt.lines[:SAMPLED_LINES])
     originals = {_spaceless(line): line for line in excerpt.lines}
     new_columns = _columns(_GAP, [line for line in lines if not originals.get(_spaceless(line))])
     cleaned = []
@@ -109,14 +107,14 @@ def _drop_spare_spaces(excerpt: FileExcerpt, lines: list[str]) -> list[str]:
 
 def _drop_leading_space(lines: list[str], known: set[str]) -> list[str]:
     """If a copied line has gained one space at its start, as ` - fig` has, then so have the new lines."""
-    if not any(margin(line) == " " and line[1:] and line[1:] in known for line in lines):
+    if not any(indent_of(line) == " " and line[1:] and line[1:] in known for line in lines):
         return lines
-    return [line[1:] if margin(line) == " " and line not in known else line for line in lines]
+    return [line[1:] if indent_of(line) == " " and line not in known else line for line in lines]
 
 
 def _spaceless(line: str) -> tuple[str, ...]:
     """What two lines share if they differ only in the spaces between their words."""
-    return (margin(line), *line.split())
+    return (indent_of(line), *line.split())
 
 
 def _columns(gaps: re.Pattern[str], lines: list[str]) -> set[tuple[int, bool]]:
@@ -132,10 +130,9 @@ def _unpad(line: str) -> str:
 
 
 def _step(lines: Sequence[str]) -> str:
-    """The commonest step from one line's indentation to the next."""
-    margins = [margin(line) for line in lines if line.strip()[:1] not in "*" and not isinstance(line, Verbatim)]
-    deeper = (inner[len(outer) :] for outer, inner in pairwise(margins) if inner.startswith(outer) and inner != outer)
-    return next((step for step, _ in Counter(deeper).most_common(1)), "")
+    """The commonest step of indentation, outside strings and the starred lines of comments."""
+    code = [line for line in lines if not isinstance(line, Verbatim) and not line.lstrip().startswith("*")]
+    return commonest_step(code)
 
 
 def _rows_in_strings(path: str, code: str) -> Iterator[int]:

@@ -4,7 +4,7 @@ import re
 
 from rapidfuzz import fuzz
 
-from treadle.code.definitions import Definition
+from treadle.code.definition import Definition
 from treadle.code.languages import language_of
 from treadle.guided.merge.excerpt import FileExcerpt, own_lines
 
@@ -66,7 +66,7 @@ def _likeness(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Defi
 def _is_overload(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> bool:
     """Whether `new` stands beside `old`: it has other parameters, and calls `old`, has other access or never saw it."""
     language = language_of(excerpt.path)
-    if not language or language.name not in ("java", "csharp", "cpp") or new.kind != "function":
+    if not language or not language.overloads or new.kind != "function":
         return False
     if _parameters(old) == _parameters(new):
         return False

@@ -6,10 +6,12 @@ answer has its own, and a setting keeps its spacing and its comment.
 
 import re
 
+from treadle.changes.indentation import indent_of
 from treadle.changes.placeholders import stands_in
-from treadle.code.definitions import Definition
+from treadle.code.definition import Definition
+from treadle.code.languages import language_of
 from treadle.guided.merge.alignment import Alignment
-from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Omission, Splice, margin, own_lines, own_rows
+from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Omission, Splice, own_lines, own_rows
 from treadle.guided.merge.layout import Margins, reindent
 from treadle.guided.merge.pairs import words_of
 from treadle.guided.merge.runs import insert_beside, shown_runs, written_runs
@@ -23,7 +25,7 @@ _SETTING = re.compile(
 
 def rewrite_definition(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> Merged:
     """Replaces the file's `old` with `new`, which stands in the answer's `lines`."""
-    margins = Margins(margin(lines[new.head_line - 1]), margin(excerpt.lines[old.head_line - 1]))
+    margins = Margins(indent_of(lines[new.head_line - 1]), indent_of(excerpt.lines[old.head_line - 1]))
     body = list(reindent(own_lines(lines, new), margins))
     if not excerpt.shows(old):
         if words_of(excerpt.lines, old) == words_of(lines, new):
@@ -92,9 +94,10 @@ def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_s
     if sparse or any(run.skip for run in runs):
         return Alignment(excerpt, shown_runs(excerpt, own_rows(old)), runs, insert_beside, sparse).merge()
     merged = Merged()
+    language = language_of(excerpt.path)
     if old.kind == "key":
         body = _keep_layout(old_body, body)
-    elif excerpt.path.endswith(".py") and old.kind == "function":
+    elif language and language.docstrings and old.kind == "function":
         body, merged.omissions = _keep_docstring(old, old_body, body)
     if [line.rstrip() for line in body] != [line.rstrip() for line in old_body]:
         merged.splices.append(Splice(old.head_line - 1, old.end_line, tuple(body)))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
+from treadle.changes.indentation import indent_of
 from treadle.changes.placeholders import stands_in
-from treadle.code.definitions import Definition
-from treadle.guided.merge.excerpt import FileExcerpt, Splice, margin, span
+from treadle.code.definition import Definition
+from treadle.guided.merge.excerpt import FileExcerpt, Splice, span
 from treadle.guided.merge.layout import Margins, reindent
 
 _PUNCTUATION = re.compile(r"\W*+(end|fi|done|esac)?\W*")
@@ -113,7 +114,7 @@ def removal(excerpt: FileExcerpt, start: int, end: int) -> Splice:
     gap_above = start > 0 and not lines[start - 1].strip()
     # A blank line is punctuation too.
     gap_below = end == len(lines) or _PUNCTUATION.fullmatch(lines[end])
-    opens_block = start == 0 or len(margin(lines[start - 1])) < len(margin(lines[start]))
+    opens_block = start == 0 or len(indent_of(lines[start - 1])) < len(indent_of(lines[start]))
     if gap_above and gap_below:
         while start > 0 and not lines[start - 1].strip():
             start -= 1

@@ -7,7 +7,8 @@ definition without a partner is an addition. Both then count as one piece each w
 
 from itertools import pairwise
 
-from treadle.code.definitions import Definition, definitions, imports
+from treadle.code.definition import Definition
+from treadle.code.definitions import definitions, imports
 from treadle.guided.merge.additions import Additions
 from treadle.guided.merge.alignment import Alignment
 from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Splice, leaves, span, text_of

@@ -9,9 +9,9 @@ from treadle.changes.edit import FileEdit
 from treadle.events import Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge.runs import removal
 from treadle.guided.merge.answer import merge
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, span
+from treadle.guided.merge.runs import removal
 from treadle.guided.renames import rename_in, uses
 from treadle.guided.rewrite import NO_CODE, UNCHANGED, Rewrite, judge, rewrite
 

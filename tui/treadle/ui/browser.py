@@ -13,7 +13,9 @@ from treadle.ui.panes import Panes
 
 class ChangeBrowser:
     def __init__(self, screen: Screen[None], panes: Panes, agent: Agent) -> None:
-        self._screen, self._panes, self._agent = screen, panes, agent
+        self._screen = screen
+        self._panes = panes
+        self._agent = agent
         self._whole_session = True
         self._changes = ChangeSet()
 
@@ -23,6 +25,7 @@ class ChangeBrowser:
 
     @property
     def in_front(self) -> bool:
+        """Whether the user is looking through the changes: the pane is open, has the focus and holds no proposal."""
         review = self._panes.review
         return self.is_open and review.has_focus_within and not review.has_class("active")
 

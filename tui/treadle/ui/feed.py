@@ -1,7 +1,12 @@
-"""Routing a turn's events to the panes."""
+"""Routing a turn's events to the panes.
+
+Streamed text is gathered and drawn a few times a second. Any other event first draws what has been gathered, so the
+screen shows everything in the order in which it happened.
+"""
 
 import asyncio
 import time
+from itertools import chain
 
 from treadle import events
 from treadle.agent.captions import caption
@@ -15,6 +20,7 @@ FRAME_SECONDS = 0.12
 RUSHED_FRAME_SECONDS = 0.2
 _READABLE_RATE = 400
 """Characters a second. Text that comes faster cannot be read as it scrolls, so it gets fewer frames."""
+_LEVEL_OF_ENDING = {"error": "error", "stopped": "info"}
 
 
 class Feed:
@@ -31,24 +37,27 @@ class Feed:
         self._due: asyncio.TimerHandle | None = None
 
     def take(self, event: Event) -> None:
+        # A server sends about a token a chunk, but a draft may come a line at a time.
         match event:
             case Text(text):
                 self._text.append(text)
+                self.panes.status.heard(1)
             case Thinking(text):
                 self._thinking.append(text)
+                self.panes.status.heard(1)
             case events.Draft(path, text):
                 self._drafts.setdefault(path, []).append(text)
+                self.panes.status.heard(max(len(text) // 4, 1))
             case events.CallOutput(call_id, text):
                 self._outputs.setdefault(call_id, []).append(text)
             case _:
                 self.draw()
-                self._route(event)
+                self._log(event)
+                self._show_progress(event)
                 return
-        if not isinstance(event, events.CallOutput):
-            # A server sends about a token a chunk, but a draft may come a line at a time.
-            self.panes.status.heard(max(len(text) // 4, 1) if isinstance(event, events.Draft) else 1)
         if self._due is None:
-            wait = self._drawn_at + (RUSHED_FRAME_SECONDS if self._rushed else FRAME_SECONDS) - time.monotonic()
+            frame = RUSHED_FRAME_SECONDS if self._rushed else FRAME_SECONDS
+            wait = self._drawn_at + frame - time.monotonic()
             self._due = asyncio.get_running_loop().call_later(max(wait, 0), self.draw)
 
     def draw(self) -> None:
@@ -57,48 +66,65 @@ class Feed:
             return
         self._due.cancel()
         gathered = (self._thinking, self._text, *self._drafts.values(), *self._outputs.values())
-        now, characters = time.monotonic(), sum(len(part) for parts in gathered for part in parts)
+        characters = sum(map(len, chain(*gathered)))
+        now = time.monotonic()
         self._rushed = characters > _READABLE_RATE * (now - self._drawn_at)
-        self._due, self._drawn_at = None, now
-        if self._thinking or self._text or self._drafts:
-            doing = f"Writing {list(self._drafts)[-1]}" if self._drafts else "Writing" if self._text else "Thinking"
-            self.panes.activity.show(doing, streaming=True)
+        self._due = None
+        self._drawn_at = now
+        if self._drafts:
+            self.panes.activity.show(f"Writing {list(self._drafts)[-1]}", streaming=True)
+        elif self._text:
+            self.panes.activity.show("Writing", streaming=True)
+        elif self._thinking:
+            self.panes.activity.show("Thinking", streaming=True)
         if self._thinking or self._text:
             self.panes.transcript.stream("".join(self._thinking), "".join(self._text))
         for path, parts in self._drafts.items():
             self.panes.review.add_draft(path, "".join(parts))
         for call_id, parts in self._outputs.items():
             self.panes.transcript.call_output(call_id, "".join(parts))
-        self._thinking, self._text, self._drafts, self._outputs = [], [], {}, {}
+        self._thinking.clear()
+        self._text.clear()
+        self._drafts.clear()
+        self._outputs.clear()
 
-    def _route(self, event: Event) -> None:
-        panes, transcript = self.panes, self.panes.transcript
+    def _log(self, event: Event) -> None:
+        transcript = self.panes.transcript
         match event:
             case events.Started(_, prompt) | events.Steered(prompt):
                 transcript.add_prompt(prompt)
+            case events.Asking():
+                transcript.begin_reply()
+            case events.Replied(message):
+                transcript.end_reply(message)
+            case events.CallStarted(call):
+                transcript.start_call(call)
+            case events.CallFinished(call_id, status, summary, result):
+                transcript.finish_call(call_id, status, summary, result)
+            case events.Notice(text, level):
+                transcript.add_notice(text, level)
+            case events.Finished(reason, message) if message:
+                transcript.add_notice(message, _LEVEL_OF_ENDING.get(reason, "warning"))
+
+    def _show_progress(self, event: Event) -> None:
+        """Keep the activity line, the status line and the plan up to date."""
+        panes = self.panes
+        match event:
             case events.Activity(text):
                 panes.activity.show(text[:1].upper() + text[1:])
             case events.Asking():
-                transcript.begin_reply()
                 panes.status.asking()
                 panes.activity.show("Reading, then writing" if self.native else "Reading the prompt")
-            case events.Replied(message):
-                transcript.end_reply(message)
+            case events.Replied():
                 panes.activity.show(WORKING)
                 panes.status.answered()
             case events.Usage():
                 panes.status.set_usage(event)
             case events.Plan():
                 panes.plan.show(event)
-            case events.CallStarted(call):
-                transcript.start_call(call)
-                panes.activity.show(f"Running {caption(call)[1]}" if call.name == "execute_command" else WORKING)
-            case events.CallFinished(call_id, status, summary, result):
-                transcript.finish_call(call_id, status, summary, result)
+            case events.CallStarted(call) if call.name == "execute_command":
+                panes.activity.show(f"Running {caption(call)[1]}")
+            case events.CallStarted() | events.CallFinished():
                 panes.activity.show(WORKING)
-            case events.Notice(text, level):
-                transcript.add_notice(text, level)
-            case events.Finished(reason, message):
+            case events.Finished():
                 panes.status.answered()
-                if message:
-                    transcript.add_notice(message, {"error": "error", "stopped": "info"}.get(reason, "warning"))

@@ -20,7 +20,18 @@ def rank(query: str, texts: Sequence[str], most: int, short_first: bool = False)
     scored = []
     for index, text in enumerate(map(str.lower, texts)):
         if letters.match(text):
-            name = text.removesuffix("/").rpartition("/")[2]
-            kind = 0 if query in (name, text) else 1 if name.startswith(query) else 2 if query in text else 3
-            scored.append((kind if query else 0, len(text) if short_first else 0, index))
+            length = len(text) if short_first else 0
+            scored.append((_distance(query, text), length, index))
     return [index for _, _, index in heapq.nsmallest(most, scored)]
+
+
+def _distance(query: str, text: str) -> int:
+    """How loosely a text matches: 0 for its very name, 1 for the name's start, 2 for any part, 3 for letters apart."""
+    name = text.removesuffix("/").rpartition("/")[2]
+    if query in ("", name, text):
+        return 0
+    if name.startswith(query):
+        return 1
+    if query in text:
+        return 2
+    return 3

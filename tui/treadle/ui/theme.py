@@ -18,7 +18,6 @@ DEFAULT = "dark"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the themes inside the package; a checkout holds them beside `tui/`.
 BUNDLED = _PACKAGE / "themes" if (_PACKAGE / "themes").is_dir() else _PACKAGE.parents[1] / "themes"
-_SECTIONS = ("colors", "diff", "syntax")
 
 
 class _File(Struct, frozen=True):
@@ -77,7 +76,9 @@ def load_theme(folders: Folders, name: str, no_color: bool = False) -> Palette:
         )
     own = convert(read_toml(path), _File, path)
     base = read_toml(BUNDLED / ("dark.toml" if own.dark else "light.toml"))
-    colors, diff, syntax = (_filled(base[section], getattr(own, section), section, path) for section in _SECTIONS)
+    colors = _with_defaults(base["colors"], own.colors, "colors", path)
+    diff = _with_defaults(base["diff"], own.diff, "diff", path)
+    syntax = _with_defaults(base["syntax"], own.syntax, "syntax", path)
     try:
         parsed = {key: Color.parse(value.strip().lower()) for key, value in colors.items()}
         styles = {key: Style.parse(value) for key, value in (diff | syntax).items()}
@@ -93,7 +94,7 @@ def load_theme(folders: Folders, name: str, no_color: bool = False) -> Palette:
     return Palette(path, own.dark, parsed, styles)
 
 
-def _filled(base: dict[str, str], own: dict[str, str], section: str, path: Path) -> dict[str, str]:
+def _with_defaults(base: dict[str, str], own: dict[str, str], section: str, path: Path) -> dict[str, str]:
     given = {key.strip().lower().replace("-", "_"): value for key, value in own.items()}
     if unknown := given.keys() - base.keys():
         raise TreadleError(f"{path}: [{section}] has no {min(unknown)!r}. Its keys are: {', '.join(base)}.")

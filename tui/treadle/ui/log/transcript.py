@@ -1,4 +1,9 @@
-"""The conversation, as a scrolling log."""
+"""The conversation, as a scrolling log.
+
+A reply is drawn while it streams. Its blocks grow in a list of their own, and each is placed in the log when it first
+appears, since a notice may come in between. If the finished message differs from what was streamed, as when a call
+was taken out of its text, the placed blocks are replaced by the message's.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,9 +13,8 @@ from textual.binding import Binding, BindingType
 
 from treadle.messages import Message, ToolCall
 from treadle.ui.lines.streams import MarkdownStream
-from treadle.ui.lines.view import Block, BlockView
+from treadle.ui.lines.view import Block, BlockView, Position
 from treadle.ui.log.entries import gap_after, gap_before_call, notice_blocks, prompt_blocks, reply_blocks
-from treadle.ui.log.entries import replay as replay
 from treadle.ui.log.folds import CallLine, Fold, Thought
 from treadle.ui.log.welcome import Fact, Welcome
 from treadle.ui.theme import Palette
@@ -31,17 +35,21 @@ class Transcript(BlockView):
         self.own_command = ""
         """What the user last ran with `!`."""
         self._calls: dict[str, int] = {}
-        self._match: tuple[int, int] = (0, 0)
+        """The index of the block of each call that has not finished, by the call's id."""
+        self._match = Position(0, 0)
         self.begin_reply()
 
     def show(self, blocks: list[Block]) -> None:
-        self.marked, self._calls = None, {}
+        self.marked = None
+        self._calls = {}
         self.set_blocks(blocks, follow=True)
         self.begin_reply()
 
     @property
     def welcome(self) -> Welcome | None:
-        return self.blocks[0] if self.blocks and isinstance(self.blocks[0], Welcome) else None
+        if self.blocks and isinstance(self.blocks[0], Welcome):
+            return self.blocks[0]
+        return None
 
     def greet(self, **facts: Sequence[Fact]) -> None:
         """Add to the first screen, if the conversation has not begun."""
@@ -53,7 +61,8 @@ class Transcript(BlockView):
 
     def add_prompt(self, text: str) -> None:
         self._end_welcome()
-        self.following, self.marked = True, None
+        self.following = True
+        self.marked = None
         self.refresh()
         self.add(prompt_blocks(text, first=not self.blocks))
 
@@ -72,7 +81,7 @@ class Transcript(BlockView):
         self._streamed: list[str] = []
 
     def stream(self, thinking: str, text: str) -> None:
-        """More of the reply. A notice may have come between, so its blocks are placed one by one."""
+        """Show more of the reply."""
         since = len(self.blocks)
         if thinking:
             self._thought = self._thought or Thought()
@@ -83,17 +92,20 @@ class Transcript(BlockView):
             self._streamed.append(text)
             known = max(len(self._reply) - 1, 0)
             self._markdown.feed(text)
-            since = min([since, *map(self._place, self._reply[known:])])
+            for block in self._reply[known:]:
+                since = min(since, self._place(block))
         self.changed(since)
 
     def end_reply(self, message: Message) -> None:
         since = min(self._placed.values(), default=len(self.blocks))
-        if "".join(self._streamed).strip() == message.content.strip() and bool(self._thought) == bool(message.thinking):
+        same_text = "".join(self._streamed).strip() == message.content.strip()
+        if same_text and bool(self._thought) == bool(message.thinking):
             self._markdown.feed("\n")
             for block in self._reply:
                 self._place(block)
             if self._thought:
-                self._thought.seconds, self._thought.rows = message.thinking_seconds, None
+                self._thought.seconds = message.thinking_seconds
+                self._thought.rows = None
         else:
             self.blocks[since:] = [block for block in self.blocks[since:] if block not in self._placed]
             if said := reply_blocks(message):
@@ -127,13 +139,15 @@ class Transcript(BlockView):
     def find(self, text: str) -> bool:
         """Mark `text` everywhere, and go to its last appearance."""
         self.marked = re.compile(re.escape(text), re.IGNORECASE) if text else None
-        self._match, self.cursor = (len(self.blocks), 0), None
+        self._match = Position(len(self.blocks), 0)
+        self.cursor = None
         self.refresh()
         self.refresh_bindings()
         return self._seek(-1)
 
     def activate(self, index: int) -> None:
-        if isinstance(block := self.blocks[index], Fold):
+        block = self.blocks[index]
+        if isinstance(block, Fold):
             block.open = not block.open
             self.following = False
             self.altered(index)
@@ -141,7 +155,8 @@ class Transcript(BlockView):
 
     def on_resize(self) -> None:
         if self.welcome:
-            self.welcome.height, self.welcome.rows = self.size.height, None
+            self.welcome.height = self.size.height
+            self.welcome.rows = None
             self.refresh()
 
     def on_blur(self) -> None:
@@ -169,30 +184,46 @@ class Transcript(BlockView):
             self.show(self.blocks[1:])
 
     def _seek(self, by: int) -> bool:
-        if not (pattern := self.marked):
+        """Go to the next match, or with -1 to the one before. Return whether there is one."""
+        if not self.marked:
             return False
-        start = min(self._match[0], len(self.blocks) - 1)
-        for index in range(start, len(self.blocks) if by > 0 else -1, by):
-            block = self.blocks[index]
-            if not pattern.search(block.source):
-                continue
-            if isinstance(block, Fold) and pattern.search(block.text):
-                block.open, block.rows = True, None
-            hits = [at for at, row in enumerate(self.rows_of(index)) if pattern.search(row.text)] or [0]
-            for place in ((index, at) for at in hits[::by]):
-                if place > self._match if by > 0 else place < self._match:
-                    self._match = place
-                    self.reveal(*place)
-                    return True
+        start = min(self._match.block, len(self.blocks) - 1)
+        end = len(self.blocks) if by > 0 else -1
+        for index in range(start, end, by):
+            matches = self._matches_in(index, self.marked)
+            if by > 0:
+                onward = [match for match in matches if match > self._match]
+            else:
+                onward = [match for match in reversed(matches) if match < self._match]
+            if onward:
+                self._match = onward[0]
+                self.reveal(*self._match)
+                return True
         return False
 
+    def _matches_in(self, index: int, pattern: re.Pattern[str]) -> list[Position]:
+        """The rows of a block that match. A fold that hides a match is opened."""
+        block = self.blocks[index]
+        if not pattern.search(block.source):
+            return []
+        if isinstance(block, Fold) and pattern.search(block.text):
+            block.open = True
+            block.rows = None
+        matches = [Position(index, at) for at, row in enumerate(self.rows_of(index)) if pattern.search(row.text)]
+        # A match that is wrapped over two rows is in neither.
+        return matches or [Position(index, 0)]
+
     def _line(self, call_id: str) -> CallLine | None:
-        block = self.blocks[self._calls[call_id]] if call_id in self._calls else None
+        if call_id not in self._calls:
+            return None
+        block = self.blocks[self._calls[call_id]]
         return block if isinstance(block, CallLine) else None
 
     def _place(self, block: Block) -> int:
+        """Add a block of the reply to the log, unless it is there. Return its index."""
+        if not self._placed:
+            self.blocks += gap_after(self.blocks)
         if block not in self._placed:
-            self.blocks += [] if self._placed else gap_after(self.blocks)
             self._placed[block] = len(self.blocks)
             self.blocks.append(block)
         return self._placed[block]

@@ -36,26 +36,36 @@ class Welcome(Block):
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
         room = min(width, _WIDEST)
-        facts = {**self.facts, "Try": _TRY}
-        groups = [[[Segment(line[:room], palette["primary"])] for line in _NAME]]
-        for labels in (_SETUP, ("Recent",), ("Try",)):
-            groups.append([line for label in labels for line in _lines(label, facts[label], room, palette)])
         margin = Segment(" " * ((width - room) // 2))
-        rows = [row for group in filter(None, groups) for row in (*(Row([margin, *line]) for line in group), BLANK)]
-        return [*[BLANK] * ((self.height - len(rows)) * 2 // 5), *rows]
+        facts = {**self.facts, "Try": _TRY}
+        rows = [Row([margin, Segment(line[:room], palette["primary"])]) for line in _NAME]
+        rows.append(BLANK)
+        for group in (_SETUP, ("Recent",), ("Try",)):
+            lines = []
+            for label in group:
+                lines += _lines(label, facts[label], room, palette)
+            if lines:
+                rows += [Row([margin, *line]) for line in lines]
+                rows.append(BLANK)
+        space_above = (self.height - len(rows)) * 2 // 5
+        return [BLANK] * space_above + rows
 
 
 def _lines(label: str, facts: Sequence[Fact], width: int, palette: Palette) -> list[list[Segment]]:
+    """Three columns: the label on the first line only, each fact's text, and its note if that fits."""
+    room = max(width - _LABEL, 4)
+    longest_text = room
+    if label == "Recent" and room > _NOTE_COLUMN:
+        longest_text = _NOTE_COLUMN - 2
+    style = palette["accent"] if label == "Try" else None
+    heading = label
     lines = []
-    for at, (text, note) in enumerate(facts):
-        room = max(width - _LABEL, 4)
-        text = clipped(shown(text), _NOTE_COLUMN - 2 if label == "Recent" and room > _NOTE_COLUMN else room)
+    for text, note in facts:
+        text = clipped(shown(text), longest_text)
+        line = [Segment(heading.ljust(_LABEL), palette["muted"]), Segment(text, style)]
         note = " " * max(_NOTE_COLUMN - cell_len(text), 2) + shown(note)
-        lines.append(
-            [
-                Segment(("" if at else label).ljust(_LABEL), palette["muted"]),
-                Segment(text, palette["accent"] if label == "Try" else None),
-                Segment(note if cell_len(text + note) <= room else "", palette["muted"]),
-            ]
-        )
+        if cell_len(text + note) <= room:
+            line.append(Segment(note, palette["muted"]))
+        lines.append(line)
+        heading = ""
     return lines

@@ -1,7 +1,6 @@
 """Earlier prompts, kept between runs."""
 
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 
 from treadle.config import State
@@ -23,39 +22,50 @@ class PromptHistory:
         return []
 
     def add(self, *prompts: str) -> None:
-        if fresh := list(filter(None, prompts)):
+        fresh = [prompt for prompt in prompts if prompt]
+        if fresh:
             with suppress(TreadleError):
-                self._state.update("prompts", lambda old: _latest([*(p for p in old or () if p not in fresh), *fresh]))
+                self._state.update("prompts", lambda old: _latest(_with_last(old or [], fresh)))
 
 
 class Recall:
-    """Stepping through earlier prompts. Whatever is typed on the way stays where it was typed, the draft included."""
+    """Stepping through earlier prompts. Whatever is typed on the way stays where it was typed."""
 
     def __init__(self) -> None:
         self.earlier: list[str] = []
         self.back = 0
-        """How many prompts back the box is; 0 is the draft."""
+        """How many prompts back the box is; 0 is the new prompt."""
         self._left: dict[int, str] = {}
 
     def step(self, by: int, text: str) -> str:
         """Leave `text` behind, and give what the box should hold instead."""
         self._left[self.back] = text
         self.back += by
-        return self._left[self.back] if self.back in self._left else self.earlier[-self.back]
+        if self.back in self._left:
+            return self._left[self.back]
+        return self.earlier[-self.back]
 
     def finish(self, text: str) -> list[str]:
-        """The box is emptied of `text`. Gives all that joins the earlier prompts: what was left behind, then `text`."""
-        left = (typed.strip() for back, typed in self._left.items() if back != self.back)
-        fresh = [typed for typed in left if typed and typed not in self.earlier] + [text] * bool(text)
-        self.earlier = [*(known for known in self.earlier if known not in fresh), *fresh]
-        self.back, self._left = 0, {}
+        """The box is emptied of `text`. Return what joins the earlier prompts: what was left behind, then `text`."""
+        left = [typed.strip() for back, typed in self._left.items() if back != self.back]
+        fresh = [typed for typed in left if typed and typed not in self.earlier]
+        if text:
+            fresh.append(text)
+        self.earlier = _with_last(self.earlier, fresh)
+        self.back = 0
+        self._left = {}
         return fresh
 
 
-History = PromptHistory
-"""The name in earlier releases."""
+def _with_last(prompts: list[str], fresh: list[str]) -> list[str]:
+    """The prompts with the fresh ones moved or added to their end."""
+    return [prompt for prompt in prompts if prompt not in fresh] + fresh
 
 
 def _latest(prompts: list[str]) -> list[str]:
-    sizes = accumulate(map(len, reversed(prompts[-MOST_PROMPTS:])))
-    return prompts[-max(sum(size <= MOST_CHARACTERS for size in sizes), 1) :]
+    """As many of the last prompts as fit both limits, and at least one."""
+    kept = prompts[-MOST_PROMPTS:]
+    characters = sum(map(len, kept))
+    while characters > MOST_CHARACTERS and len(kept) > 1:
+        characters -= len(kept.pop(0))
+    return kept

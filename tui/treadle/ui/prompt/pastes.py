@@ -28,8 +28,13 @@ class Pastes:
     def refold(self, text: str) -> str:
         """A prompt that comes back to the box, with its pastes folded again."""
         for label, paste in self._texts.items():
-            text = text.replace(paste, label) if paste in text else text.replace(paste.strip() or paste, label)
+            if paste in text:
+                text = text.replace(paste, label)
+            elif paste.strip():
+                # A paste at either end of a prompt lost its outer white space when that was sent.
+                text = text.replace(paste.strip(), label)
         return text
 
     def label_ending(self, text: str) -> str:
+        """The label that `text` ends with, if any."""
         return next((label for label in self._texts if text.endswith(label)), "")

@@ -23,7 +23,8 @@ class _PathBatch:
         """The shortest paths that match. A match must end within its path's line."""
         line, at = -1, 0
         for match in islice(pattern.finditer(self._text), most):
-            line, at = line + self._text.count("\n", at, match.end()), match.end()
+            line += self._text.count("\n", at, match.end())
+            at = match.end()
             yield self.paths[line]
 
 
@@ -52,12 +53,19 @@ class PathList:
     def best(self, query: str, most: int) -> list[str]:
         """By the order of `rank`: the very name, then a name's start, then any part, then letters in order."""
         lowered = query.lower().strip()
-        typed, holders = re.escape(lowered), [batch for batch in self._batches if lowered and batch.holds(lowered)]
-        unbroken = (rf"/{typed}/?(?=\n)", rf"/{typed}[^/\n]*+/?(?=\n)", rf"{typed}.*")
-        searches = [*((pattern, holders) for pattern in unbroken), (rf"\n(?=/){in_order(query)}", self._batches)]
+        typed = re.escape(lowered)
+        holders = [batch for batch in self._batches if lowered and batch.holds(lowered)]
+        searches = [
+            (rf"/{typed}/?(?=\n)", holders),
+            (rf"/{typed}[^/\n]*+/?(?=\n)", holders),
+            (rf"{typed}.*", holders),
+            (rf"\n(?=/){in_order(query)}", self._batches),
+        ]
         found: dict[str, None] = {}
         for pattern, batches in searches:
-            if len(found) < most:
-                found |= dict.fromkeys(path for batch in batches for path in batch.first(re.compile(pattern), most))
+            if len(found) >= most:
+                break
+            for batch in batches:
+                found |= dict.fromkeys(batch.first(re.compile(pattern), most))
         paths = list(found)
         return [paths[index] for index in rank(query, paths, most, short_first=True)]

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static, TextArea
 
 from treadle.changes.changeset import ChangeSet
+from treadle.counting import and_more
 from treadle.ui.plain import plain
 from treadle.ui.screens.dialogs import Confirm, Dialog
 
@@ -29,13 +30,15 @@ class CommitDialog(Dialog[str]):
         super().__init__("Commit")
         self._on_edit = on_edit
         self._paths = changes.paths
-        self._draft = message
+        self._suggested = message
         self._area = TextArea(message, highlight_cursor_line=False)
         self._area.cursor_blink = False
 
     def body(self) -> ComposeResult:
-        more = len(self._paths) - _MOST_FILES
-        yield Static(plain("\n".join(self._paths[:_MOST_FILES] + [f"and {more} more"] * (more > 0))), id="files")
+        lines = self._paths[:_MOST_FILES]
+        if len(self._paths) > _MOST_FILES:
+            lines.append(and_more(len(self._paths) - _MOST_FILES))
+        yield Static(plain("\n".join(lines)), id="files")
         yield self._area
 
     def on_mount(self) -> None:
@@ -53,7 +56,7 @@ class CommitDialog(Dialog[str]):
             if yes:
                 self.dismiss(None)
 
-        if self._area.text == self._draft:
+        if self._area.text == self._suggested:
             discard(True)
         else:
             self.app.push_screen(Confirm("Discard", "Discard what you typed here?"), discard)

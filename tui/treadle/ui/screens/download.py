@@ -47,7 +47,7 @@ class Download(Dialog[str | TreadleError]):
             outcome = await self._work(self._show)
         except TreadleError as error:
             outcome = error
-        await uncovered(self)
+        await wait_until_on_top(self)
         self.dismiss(outcome)
 
     def _show(self, progress: Progress) -> None:
@@ -67,9 +67,9 @@ class ScreenPrompter:
     async def confirm(self, explanation: str, question: str) -> None:
         if self._offer:
             await self._offer(explanation, question)
-        elif not await self._screen.app.push_screen_wait(
-            Confirm("Get a model", f"{explanation}\n\n{question}".strip())
-        ):
+            return
+        dialog = Confirm("Get a model", f"{explanation}\n\n{question}".strip())
+        if not await self._screen.app.push_screen_wait(dialog):
             raise Declined
 
     async def watch(self, heading: str, work: Callable[[Report], Awaitable[T]]) -> T:
@@ -80,12 +80,14 @@ class ScreenPrompter:
             return heading
 
         outcome = await self._screen.app.push_screen_wait(Download(heading, keeping_result))
-        if not results:
-            raise outcome if isinstance(outcome, TreadleError) else Declined()
-        return results[0]
+        if results:
+            return results[0]
+        if isinstance(outcome, TreadleError):
+            raise outcome
+        raise Declined
 
 
-async def uncovered(screen: Screen[Any]) -> None:
+async def wait_until_on_top(screen: Screen[Any]) -> None:
     """Only the top screen can be dismissed, and the user may have opened help over this one."""
     while not screen.is_active:
         await asyncio.sleep(0.1)

@@ -69,7 +69,7 @@ def text_edited_outside(app: App[None], name: str, text: str) -> str:
 
 
 def edit_outside(app: App[None], name: str, data: bytes) -> bytes:
-    """`data` after `$VISUAL` or `$EDITOR` has had it as a file called `name`."""
+    """Open `data` in `$VISUAL` or `$EDITOR` as a file called `name`, and return what was saved."""
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not command:
         raise TreadleError("Neither VISUAL nor EDITOR is set. Set one to your editor's command.")
@@ -93,7 +93,8 @@ def edit_outside(app: App[None], name: str, data: bytes) -> bytes:
 
 def _saved(file: Path, before: bytes, code: int) -> bytes:
     """What was saved counts even if the editor then failed: some exit with 1 after any harmless error."""
-    if (data := file.read_bytes()) != before:
+    data = file.read_bytes()
+    if data != before:
         return data
     if code:
         raise TreadleError(f"Your editor exited with status {code} and saved no change.")

@@ -13,14 +13,27 @@ FIGURES_WIDTH = 39
 
 
 def model_row(model: Model, window: int, width: int, in_use: bool) -> Content:
-    size = amount(model.size) if model.size and not model.cloud else ""
-    abilities = f"{'tools' * model.tools:<6}{'thinks' * model.thinking:<7}" if model.chat else "embeddings   "
-    return Content.assemble(
-        ("● " if in_use else "  ", "$accent"),
-        plain(model.name).truncate(width, ellipsis=True, pad=True),
-        f"{size:>8}{_tokens(window) if model.chat else '':>6}  {abilities} ",
-        ("cloud", "bold $warning") if model.cloud else ("loaded" * model.loaded, "$success"),
-    )
+    mark = "● " if in_use else "  "
+    name = plain(model.name).truncate(width, ellipsis=True, pad=True)
+    size = ""
+    if model.size and not model.cloud:
+        size = amount(model.size)
+    tokens = f"{window / 1024:.0f}k" if model.chat else ""
+    row = Content.assemble((mark, "$accent"), name, f"{size:>8}{tokens:>6}  {_abilities(model):<13} ")
+    if model.cloud:
+        return row + plain("cloud", "bold $warning")
+    if model.loaded:
+        return row + plain("loaded", "$success")
+    return row
+
+
+def _abilities(model: Model) -> str:
+    if not model.chat:
+        return "embeddings"
+    abilities = "tools" if model.tools else ""
+    if model.thinking:
+        abilities = f"{abilities:<6}thinks"
+    return abilities
 
 
 def suggestion_row(suggestion: Suggestion) -> Content:
@@ -45,11 +58,16 @@ def model_detail(model: Model, window: int) -> Content:
         facts.append(f"{model.parameters / 1e9:.3g}B parameters")
     if model.vision:
         facts.append("sees pictures")
-    facts.append(f"window {window:,}" + (f" of {model.trained_window:,}" if model.trained_window else ""))
+    if model.trained_window:
+        facts.append(f"window {window:,} of {model.trained_window:,}")
+    else:
+        facts.append(f"window {window:,}")
     if model.cache_bytes_per_token:
         facts.append(f"needs about {amount(memory_needed(model, window))}")
-    warning = model_warning(model)
-    return plain(" · ".join(facts)) + plain(f"\n{warning}" if warning else "", "$warning")
+    detail = plain(" · ".join(facts))
+    if warning := model_warning(model):
+        detail += plain(f"\n{warning}", "$warning")
+    return detail
 
 
 def suggestion_detail(suggestion: Suggestion, machine: Memory | None) -> Content:
@@ -57,7 +75,3 @@ def suggestion_detail(suggestion: Suggestion, machine: Memory | None) -> Content
     return plain(
         f"Enter downloads {suggestion.size}: {suggestion.about}.\nIt needs about {suggestion.memory:g} GB{have}."
     )
-
-
-def _tokens(window: int) -> str:
-    return f"{window / 1024:.0f}k"

@@ -20,7 +20,7 @@ from treadle.errors import TreadleError
 from treadle.messages import Model
 from treadle.ui.plain import plain
 from treadle.ui.screens.dialogs import Ask, Confirm
-from treadle.ui.screens.download import ScreenPrompter, uncovered
+from treadle.ui.screens.download import ScreenPrompter, wait_until_on_top
 from treadle.ui.screens.model_rows import (
     FIGURES_WIDTH,
     cloud_warning,
@@ -78,12 +78,24 @@ class ModelPicker(Picker):
         self._notice = Content()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        model = self._models.get(self.current or "") if self._library else None
-        allowed = {"window": model and model.chat, "unload": model and model.loaded, "delete": model}
-        return bool({**allowed, "suggest": self._library and not self._suggested}.get(action, True))
+        if action not in ("window", "unload", "delete", "suggest"):
+            return True
+        if not self._library:
+            return False
+        if action == "suggest":
+            return not self._suggested
+        model = self._models.get(self.current or "")
+        if not model:
+            return False
+        if action == "window":
+            return model.chat
+        if action == "unload":
+            return model.loaded
+        return True
 
     def matching(self, query: str) -> list[Choice]:
-        found, source = super().matching(query), tidy_source(query)
+        found = super().matching(query)
+        source = tidy_source(query)
         known = {name.lower().removesuffix(":latest") for name in (*self._models, *self._suggested)}
         if self._library and source and source.lower().removesuffix(":latest") not in known:
             found.append(Choice(source, typed_row(source), source))
@@ -123,7 +135,10 @@ class ModelPicker(Picker):
 
     def action_cancel(self) -> None:
         # A new window takes effect when the app is given the model again.
-        self.dismiss(self._in_use if self._resized and self._in_use in self._models else None)
+        if self._resized and self._in_use in self._models:
+            self.dismiss(self._in_use)
+        else:
+            self.dismiss(None)
 
     def action_suggest(self) -> None:
         self._attempt(self._show_suggestions)
@@ -138,6 +153,8 @@ class ModelPicker(Picker):
         self._attempt(partial(self._delete, self._models[self.current or ""]))
 
     def _attempt(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Do `work` in the background, after any earlier work, and show its failure in the dialog."""
+
         async def in_turn() -> None:
             async with self._busy:
                 try:
@@ -166,7 +183,8 @@ class ModelPicker(Picker):
         with suppress(TreadleError):
             model = await library.backend.model(name)
             if name in self._models and model != self._models[name]:
-                self._models[name], self._windows[name] = model, planned_window(self._config, model)
+                self._models[name] = model
+                self._windows[name] = planned_window(self._config, model)
                 self._list(self.current)
 
     async def _load(self, highlight: str | None) -> None:
@@ -188,12 +206,14 @@ class ModelPicker(Picker):
         self._list(next(iter(self._suggested), self.current))
 
     async def _suggest(self) -> None:
-        offers = await self._library.suggestions() if self._library else []
-        self._suggested = {offer.name: offer for offer in offers if offer.name not in self._models}
+        if self._library:
+            offers = await self._library.suggestions()
+            self._suggested = {offer.name: offer for offer in offers if offer.name not in self._models}
 
     def _list(self, highlight: str | None) -> None:
         longest = max(map(len, self._models), default=0)
-        width = min(longest, max(16, min(self.app.size.width, _WIDEST) - _FRAME - FIGURES_WIDTH))
+        room = min(self.app.size.width, _WIDEST) - _FRAME - FIGURES_WIDTH
+        width = min(longest, max(room, 16))
         choices = [
             Choice(name, model_row(model, self._windows[name], width, name == self._in_use), name)
             for name, model in self._models.items()
@@ -210,7 +230,7 @@ class ModelPicker(Picker):
         # A suggestion shows its size, but what was typed may only be a filter that missed.
         name = await get_model(self._library, source, ScreenPrompter(self), ask=source not in self._suggested)
         await self._load(name)
-        await uncovered(self)
+        await wait_until_on_top(self)
         if name in self._models:
             self.chosen(name)
         elif self._library.backend.unlisted(name):
@@ -228,7 +248,8 @@ class ModelPicker(Picker):
         )
         if typed is not None:
             remember_window(self._config, model, read_window(typed, model))
-            self._resized |= model.name == self._in_use
+            if model.name == self._in_use:
+                self._resized = True
             self._windows[model.name] = planned_window(self._config, model)
             self._list(model.name)
 

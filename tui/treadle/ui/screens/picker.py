@@ -71,7 +71,9 @@ class Picker(Dialog[str]):
     def current(self) -> str | None:
         """The key of the highlighted choice."""
         index = self.options.highlighted
-        return None if index is None or index >= len(self.shown) else self.shown[index].key
+        if index is None or index >= len(self.shown):
+            return None
+        return self.shown[index].key
 
     def set_choices(self, choices: Sequence[Choice], highlight: str | None = None) -> None:
         self.choices = choices
@@ -83,7 +85,8 @@ class Picker(Dialog[str]):
         self._fit()
 
     def matching(self, query: str) -> list[Choice]:
-        return [self.choices[index] for index in rank(query, [choice.text for choice in self.choices], MOST_SHOWN)]
+        texts = [choice.text for choice in self.choices]
+        return [self.choices[index] for index in rank(query, texts, MOST_SHOWN)]
 
     def highlighted(self, key: str | None) -> None:
         """For a subclass to fill `detail`."""
@@ -109,15 +112,20 @@ class Picker(Dialog[str]):
         self.chosen(self.current)
 
     def action_move(self, by: int) -> None:
-        if self.shown:
-            at = self.options.highlighted
-            self.options.highlighted = 0 if at is None else min(max(at + by, 0), len(self.shown) - 1)
+        if not self.shown:
+            return
+        index = 0
+        if self.options.highlighted is not None:
+            index = self.options.highlighted + by
+        self.options.highlighted = min(max(index, 0), len(self.shown) - 1)
 
     def _fit(self) -> None:
         """As large as the choices need. It never shrinks, so that it keeps still while the user filters."""
-        self._widest = max(self._widest, *(choice.label.cell_length for choice in self.shown), len(self.heading) + 2)
+        widths = [choice.label.cell_length for choice in self.shown]
+        self._widest = max(self._widest, len(self.heading) + 2, *widths)
         self._most = max(self._most, len(self.shown))
-        self.options.styles.height = max(min(self._most, _MOST_ROWS, self.app.size.height - self.other_rows), 1)
+        room = self.app.size.height - self.other_rows
+        self.options.styles.height = max(min(self._most, _MOST_ROWS, room), 1)
         self.box.styles.width = min(max(self._widest + 6, self.least_width), _WIDEST)
 
 

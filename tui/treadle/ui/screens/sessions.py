@@ -37,10 +37,14 @@ class SessionPicker(Picker):
 
     def __init__(self, store: SavedSessions, open_id: str, root: Path) -> None:
         super().__init__("Sessions")
-        self.store, self.open_id, self.root = store, open_id, str(root)
+        self.store = store
+        self.open_id = open_id
+        self.root = str(root)
         self.filter.placeholder = "Type to search titles and text"
         self._metas: dict[str, Meta] = {}
-        self._mentions: tuple[str, list[str]] = ("", [])
+        self._searched_for = ""
+        self._mentioning: list[str] = []
+        """The sessions whose text holds what was last searched for."""
 
     def on_mount(self) -> None:
         self._list()
@@ -48,9 +52,10 @@ class SessionPicker(Picker):
     def matching(self, query: str) -> list[Choice]:
         """Titles first, then the sessions whose text holds the query."""
         names = list(self._metas)
-        found = [names[index] for index in rank(query, [meta.title for meta in self._metas.values()], MOST_SHOWN)]
-        if query == self._mentions[0]:
-            found = list(dict.fromkeys(found + self._mentions[1]))
+        titles = [meta.title for meta in self._metas.values()]
+        found = [names[index] for index in rank(query, titles, MOST_SHOWN)]
+        if query == self._searched_for:
+            found = list(dict.fromkeys(found + self._mentioning))
         elif query.strip():
             self._search(query)
         return [self._choice(name) for name in found[:MOST_SHOWN] if name in self._metas]
@@ -60,9 +65,11 @@ class SessionPicker(Picker):
 
     @work
     async def action_rename(self) -> None:
-        if (name := self.current) and (
-            title := await self.app.push_screen_wait(Ask("Rename", self._metas[name].title))
-        ):
+        name = self.current
+        if not name:
+            return
+        title = await self.app.push_screen_wait(Ask("Rename", self._metas[name].title))
+        if title:
             await self._do(lambda: self.store.rename(name, title), name)
 
     @work
@@ -72,7 +79,8 @@ class SessionPicker(Picker):
 
     @work
     async def action_delete(self) -> None:
-        if not (name := self.current):
+        name = self.current
+        if not name:
             return
         question = f"Delete “{self._metas[name].title}” and its undo history? Your files stay as they are."
         if await self.app.push_screen_wait(Confirm("Delete", question)):
@@ -93,10 +101,12 @@ class SessionPicker(Picker):
             self.notify(str(error), severity="error", markup=False)
             return
         self._metas = dict(sorted(listing.sessions.items(), key=lambda item: item[1].workspace != self.root))
-        self._mentions = "", []
+        self._searched_for = ""
+        self._mentioning = []
         self.set_choices((), highlight)
-        for problem in listing.problems[: 3 * report]:
-            self.notify(problem, severity="warning", markup=False)
+        if report:
+            for problem in listing.problems[:3]:
+                self.notify(problem, severity="warning", markup=False)
 
     @work(exclusive=True, group="search")
     async def _search(self, query: str) -> None:
@@ -104,7 +114,8 @@ class SessionPicker(Picker):
         overtaken = Event()
         names = (name for name in list(self._metas) if not overtaken.is_set())
         try:
-            self._mentions = query, await asyncio.to_thread(list, self.store.mentioning(names, query.strip()))
+            self._mentioning = await asyncio.to_thread(list, self.store.mentioning(names, query.strip()))
+            self._searched_for = query
         finally:
             overtaken.set()
         self.set_choices((), self.current)
@@ -119,8 +130,12 @@ class SessionPicker(Picker):
         except TreadleError as error:
             self.detail.update(plain(str(error), "$error"))
             return
-        said = [m for m in messages if m.is_prompt or (m.role == "assistant" and m.content.strip())][-_PREVIEWED:]
-        lines = (plain(f"{'›' if m.is_prompt else ' '} {' '.join(m.content[:400].split())}") for m in said)
+        said = [each for each in messages if each.is_prompt or (each.role == "assistant" and each.content.strip())]
+        lines = []
+        for message in said[-_PREVIEWED:]:
+            mark = "›" if message.is_prompt else " "
+            one_line = " ".join(message.content[:400].split())
+            lines.append(plain(f"{mark} {one_line}"))
         self.detail.update(Content("\n").join(lines))
 
     def _choice(self, name: str) -> Choice:

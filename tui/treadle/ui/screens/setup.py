@@ -15,7 +15,7 @@ from treadle.errors import TreadleError
 from treadle.ui.plain import plain
 from treadle.ui.review.keys import PAUSE_SECONDS
 from treadle.ui.screens.dialogs import Dialog
-from treadle.ui.screens.download import ScreenPrompter, uncovered
+from treadle.ui.screens.download import ScreenPrompter, wait_until_on_top
 from treadle.ui.screens.models import ModelPicker
 
 
@@ -39,7 +39,7 @@ class SetupScreen(Dialog[str]):
         self._yes: asyncio.Event | None = None
         """Present while an offer waits for its answer."""
         self._installing = False
-        self._keys = (0.0, 0.0)
+        self._key_times = (0.0, 0.0)
         """When the last two keys were pressed."""
         self._message = Static()
         self._problem = Static(id="problem")
@@ -52,7 +52,11 @@ class SetupScreen(Dialog[str]):
         self.action_look()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"install": self._yes is not None, "look": not self._busy}.get(action, True)
+        if action == "install":
+            return self._yes is not None
+        if action == "look":
+            return not self._busy
+        return True
 
     def action_look(self) -> None:
         self._show_problem("")
@@ -60,14 +64,14 @@ class SetupScreen(Dialog[str]):
         self.run_worker(self._set_up(), exclusive=True)
 
     def on_key(self, event: Key) -> None:
-        self._keys = (self._keys[1], event.time)
+        self._key_times = (self._key_times[1], event.time)
 
     def action_install(self) -> None:
         """This screen opens by itself, perhaps in the middle of a sentence, so only a `y` that stands alone counts."""
-        before, pressed = keys = self._keys
+        before, pressed = self._key_times
 
         def agree() -> None:
-            if self._yes and self._keys == keys:
+            if self._yes and self._key_times == (before, pressed):
                 self._yes.set()
 
         if pressed - before > PAUSE_SECONDS:
@@ -87,7 +91,7 @@ class SetupScreen(Dialog[str]):
                     self._say("treadle needs a model server and a model.")
                     return
                 model = None
-            await uncovered(self)
+            await wait_until_on_top(self)
             self.dismiss(model.name if model else None)
             return
 
@@ -109,7 +113,8 @@ class SetupScreen(Dialog[str]):
 
     def _say(self, message: str, busy: bool = False) -> None:
         self._busy = busy
-        self._yes = None if busy else self._yes
+        if busy:
+            self._yes = None
         self._message.update(plain(message))
         self.refresh_bindings()
 

@@ -8,9 +8,9 @@ from tests.support.commands import programs
 from treadle.cli import main
 from treadle.config import Folders
 from treadle.serve import keys as keys_module
+from treadle.serve.admission import GUESS_SECONDS, GUESSES_AN_ADDRESS, Admission
 from treadle.serve.app import build_app
 from treadle.serve.audit import Audit
-from treadle.serve.gate import GUESS_SECONDS, GUESSES_AN_ADDRESS, Admission
 from treadle.serve.keys import Keys
 
 PRESET = "a-preset-key-for-the-tests"

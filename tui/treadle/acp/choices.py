@@ -1,6 +1,6 @@
 """What the editor offers pickers for: the mode, the model, and how much it thinks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import get_args
 
 from acp import RequestError
@@ -22,28 +22,39 @@ class Choices:
     def __init__(self, agent: Agent, editor: EditorClient) -> None:
         self._agent = agent
         self._editor = editor
-        self._modes = _MODES | ({"all": "Everything goes through unasked"} if agent.config.approve == "all" else {})
+        self._modes = dict(_MODES)
+        if agent.config.approve == "all":
+            self._modes["all"] = "Everything goes through unasked"
         self._models: list[str] = []
-        self._told: tuple[str, list[Json]] = ("", [])
+        self._told_mode = ""
+        self._told_options: list[Json] = []
+        """What the editor's pickers show now."""
 
     @property
     def mode(self) -> str:
         now = self._agent.overview()
-        return "plan" if now.planning else "ask" if now.approve == "none" else now.approve
+        if now.planning:
+            return "plan"
+        if now.approve == "none":
+            return "ask"
+        return now.approve
 
     @property
     def models(self) -> list[str]:
         current = self._agent.overview().model
-        return list(dict.fromkeys([*self._models, *([current.name] if current else [])]))
+        if current and current.name not in self._models:
+            return [*self._models, current.name]
+        return self._models
 
     async def list_models(self) -> None:
         self._models = sorted(model.name for model in await self._agent.models() if model.chat)
 
     def state(self) -> Json:
-        """For the answer that opens a session. Older editors know only `modes`, and newer ones prefer the options."""
-        self._told = self.mode, self.options()
+        """The pickers, for the answer that opens a session. Older editors read `modes`, and newer ones the options."""
+        self._told_mode = self.mode
+        self._told_options = self.options()
         modes = [{"id": name, "name": name.title(), "description": text} for name, text in self._modes.items()]
-        return {"modes": {"currentModeId": self.mode, "availableModes": modes}, "configOptions": self._told[1]}
+        return {"modes": {"currentModeId": self.mode, "availableModes": modes}, "configOptions": self._told_options}
 
     def options(self) -> list[Json]:
         now = self._agent.overview()
@@ -56,21 +67,28 @@ class Choices:
 
     async def choose(self, option: str, value: str) -> None:
         agent = self._agent
-        if _one_of("option", option, ("mode", "model", "think")) == "model":
+        _require_one_of("option", option, ("mode", "model", "think"))
+        if option == "model":
             await agent.switch_model(value)
         elif option == "think":
-            agent.set_think(_one_of("level", value, get_args(Think)))
+            _require_one_of("level", value, get_args(Think))
+            agent.set_think(value)
         else:
-            await agent.set_approve("none" if _one_of("mode", value, self._modes) in ("ask", "plan") else value)
+            _require_one_of("mode", value, self._modes)
+            level = "none" if value in ("ask", "plan") else value
+            await agent.set_approve(level)
             agent.planning = value == "plan"
 
     async def tell(self) -> None:
         """Bring the editor's pickers up to date."""
-        (mode, options), self._told = self._told, (self.mode, self.options())
-        if mode != self._told[0]:
-            await self._editor.update("current_mode_update", currentModeId=self._told[0])
-        if options != self._told[1]:
-            await self._editor.update("config_option_update", configOptions=self._told[1])
+        mode = self.mode
+        if mode != self._told_mode:
+            self._told_mode = mode
+            await self._editor.update("current_mode_update", currentModeId=mode)
+        options = self.options()
+        if options != self._told_options:
+            self._told_options = options
+            await self._editor.update("config_option_update", configOptions=options)
 
 
 def _picker(name: str, label: str, category: str, current: str, values: Mapping[str, str]) -> Json:
@@ -79,7 +97,6 @@ def _picker(name: str, label: str, category: str, current: str, values: Mapping[
     return picker | {"currentValue": current, "options": options}
 
 
-def _one_of(noun: str, value: str, known: Iterable[str]) -> str:
-    if value not in (known := list(known)):
+def _require_one_of(noun: str, value: str, known: Collection[str]) -> None:
+    if value not in known:
         raise RequestError(INVALID_PARAMS, f"There is no {noun} {value!r}. Choose one of: {', '.join(known)}.")
-    return value

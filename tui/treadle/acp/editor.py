@@ -13,6 +13,7 @@ from treadle.acp.wire import Json
 from treadle.printable import printable
 
 _FAILURES = (RequestError, ValidationError, ConnectionError)
+# Code in backticks, which is group 1, or else one character that Markdown would read as markup.
 _MARKUP = re.compile(r"(`[^`\n]+`)|[\\*<\[`]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -21,7 +22,7 @@ def text_block(text: str) -> Json:
 
 
 def literal(text: str) -> str:
-    """Editors show text as Markdown, where `__init__.py` would turn bold. Code in backticks stays code."""
+    """Escape `text` for editors, which show it as Markdown and would turn `__init__.py` bold. Code stays code."""
     return _MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", printable(text))
 
 
@@ -29,7 +30,7 @@ def literal(text: str) -> str:
 class EditorClient:
     connection: Connection
     shares_buffers: bool
-    """It can be asked for a file's text, unsaved changes included."""
+    """Whether it can be asked for a file's text, unsaved changes included."""
     session: str = ""
 
     async def update(self, kind: str, /, **fields: object) -> None:

@@ -1,4 +1,9 @@
-"""Reading an editor's prompt: its words, files, unsaved text and pictures."""
+"""Reading an editor's prompt: its words, files, unsaved text and pictures.
+
+An editor sends a prompt as a list of blocks. A block that names a file of the workspace becomes an `@` mention, so that
+the file reaches the model as it would in the app. Where the editor's text differs from the disk, that text is noted as
+unsaved, and the model reads it in place of the file. Any other text, such as a selection, is quoted after the prompt.
+"""
 
 import asyncio
 import binascii
@@ -6,6 +11,7 @@ import re
 from base64 import b64decode
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -24,8 +30,20 @@ _LINES = re.compile(r"L?([0-9]{1,9})(?:[-:]L?([0-9]{1,9}))?")
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
+@dataclass(frozen=True)
+class _Address:
+    """What a block's URI points to."""
+
+    path: Path | None = None
+    """None if it is not a file on this machine."""
+    lines: str = ""
+    """The lines as a mention spells them: `:10-40`."""
+    is_partial: bool = False
+    """Whether it means only a part of the file."""
+
+
 class PromptReader:
-    """A file on disk becomes an `@` mention, so it reaches the model as one that is typed in the app does."""
+    """Reads one prompt."""
 
     def __init__(self, workspace: Workspace, editor: EditorClient) -> None:
         self._workspace = workspace
@@ -35,11 +53,14 @@ class PromptReader:
         self._unsaved: dict[str, str | None] = {}
 
     async def read(self, blocks: Sequence[object], unsaved_before: Collection[str]) -> tuple[str, Enclosures]:
-        """The editor is asked again about the files that earlier prompts found unsaved."""
+        """The prompt's text, and what comes with it. The editor is asked again about the files in `unsaved_before`."""
         words = ""
         for block in blocks:
             part = await self._words_for(block)
-            words += " " * bool(words[-1:].strip() and part[:1].strip()) + part
+            would_run_together = words[-1:].strip() and part[:1].strip()
+            if would_run_together:
+                words += " "
+            words += part
         for name in set(unsaved_before).difference(self._unsaved):
             await self._ask_for(name)
         if not words.strip() and not self._pictures:
@@ -58,62 +79,93 @@ class PromptReader:
             case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
                 return await self._embedded(resource.uri, resource.text)
             case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as blob):
-                data = _decoded(blob.blob)
-                if (blob.mime_type or "").startswith("image/"):
-                    self._add_picture(blob.uri, blob.mime_type or "", data)
-                    return ""
-                with suppress(Refusal):
-                    return await self._embedded(blob.uri, decode(data, self._workspace.encoding)[0])
-                raise RequestError(INVALID_PARAMS, f"{blob.uri} is neither text nor a picture. Leave it out.")
+                return await self._blob(blob)
         raise RequestError(INVALID_PARAMS, "treadle takes text, files and pictures, but no audio. Leave it out.")
 
+    async def _blob(self, blob: schema.BlobResourceContents) -> str:
+        data = _decoded(blob.blob)
+        media_type = blob.mime_type or ""
+        if media_type.startswith("image/"):
+            self._add_picture(blob.uri, media_type, data)
+            return ""
+        with suppress(Refusal):
+            return await self._embedded(blob.uri, decode(data, self._workspace.encoding)[0])
+        raise RequestError(INVALID_PARAMS, f"{blob.uri} is neither text nor a picture. Leave it out.")
+
     async def _linked(self, uri: str) -> str:
-        path, lines, _ = _parts(uri)
+        """The mention for a block that names a file and does not hold its text."""
+        address = _address(uri)
+        path = address.path
         if not path:
             return uri
         name = self._name(path)
         if name and await self._ask_for(name):
-            return f"@{name}{lines}"
+            return f"@{name}{address.lines}"
         if not await asyncio.to_thread(path.exists):
             raise RequestError(INVALID_PARAMS, f"{path} does not exist. Save it, or leave it out.")
-        return f"@{name or path}{'/' * path.is_dir()}{lines}"
+        mention = f"@{name or path}"
+        if path.is_dir():
+            mention += "/"
+        return mention + address.lines
 
     async def _embedded(self, uri: str, text: str) -> str:
-        path, lines, partial = _parts(uri)
-        name, text = self._name(path) if path else "", _plain(text)
-        if name and (saved := await self._saved(name)) is not None:
-            current = await self._ask_for(name)
-            # The editor may have sent a selection under the file's own address, which must not pass for the file.
-            if not (partial or (current and text != current and text in current)):
-                self._unsaved.pop(name, None)
-                self._unsaved |= {name: text} if text != saved else {}
-                return f"@{name}"
-            if text not in (current or saved):
-                self._unsaved.setdefault(name, None)
-            elif lines:
-                return f"@{name}{lines}"
-        label = f"{name or path or uri}{lines}"
+        """The words that stand for a block that holds text: a mention if one will do, or else a quotation's label."""
+        address = _address(uri)
+        text = _plain(text)
+        name = self._name(address.path)
+        mention = await self._mention(name, address, text)
+        if mention:
+            return mention
+        label = f"{name or address.path or uri}{address.lines}"
         self._texts.append(f"From {label}:\n{fenced(text)}")
         return label
 
+    async def _mention(self, name: str, address: _Address, text: str) -> str:
+        """The mention that gives the model `text`. Empty if there is none."""
+        if not name:
+            return ""
+        saved = await self._saved(name)
+        if saved is None:
+            return ""
+        current = await self._ask_for(name)
+        # The editor may have sent a selection under the file's own address, which must not pass for the file.
+        is_selection = current and text != current and text in current
+        if not address.is_partial and not is_selection:
+            self._unsaved.pop(name, None)
+            if text != saved:
+                self._unsaved[name] = text
+            return f"@{name}"
+        if text not in (current or saved):
+            # The file has unsaved changes, of which only this part is known.
+            self._unsaved.setdefault(name, None)
+        elif address.lines:
+            return f"@{name}{address.lines}"
+        return ""
+
     async def _ask_for(self, name: str) -> str | None:
-        """The editor's text for a text file on disk, which is noted if it is unsaved."""
-        if (saved := await self._saved(name)) is None:
+        """Ask the editor for its text of a text file on disk, and note the text if it is unsaved."""
+        saved = await self._saved(name)
+        if saved is None:
             return None
-        if (text := await self._editor.buffer(self._workspace.root / name)) is None:
+        text = await self._editor.buffer(self._workspace.root / name)
+        if text is None:
             return None
-        if (text := _plain(text)) != saved:
+        text = _plain(text)
+        if text != saved:
             self._unsaved[name] = text
         return text
 
     async def _saved(self, name: str) -> str | None:
         with suppress(Refusal):
-            if (data := await asyncio.to_thread(self._workspace.read, name)) is not None:
+            data = await asyncio.to_thread(self._workspace.read, name)
+            if data is not None:
                 return _plain(self._workspace.decode(name, data))
         return None
 
-    def _name(self, path: Path) -> str:
-        """Empty for a path outside the workspace."""
+    def _name(self, path: Path | None) -> str:
+        """The workspace's name for `path`. Empty if it lies outside."""
+        if not path:
+            return ""
         with suppress(Refusal):
             return self._workspace.name(str(path))
         return ""
@@ -121,21 +173,25 @@ class PromptReader:
     def _add_picture(self, uri: str, media_type: str, data: bytes) -> None:
         if media_type not in _PICTURE_TYPES:
             raise RequestError(INVALID_PARAMS, f"treadle cannot send {media_type}. Use PNG, JPEG, GIF or WebP.")
-        path = _parts(uri)[0]
+        path = _address(uri).path
         self._pictures.append(Picture(path.name if path else "the picture", media_type, data))
 
 
-def _parts(uri: str) -> tuple[Path | None, str, bool]:
-    """The file that `uri` names, its lines as a mention spells them, and whether it means only a part of the file."""
+def _address(uri: str) -> _Address:
     try:
         parts = urlsplit(uri)
     except ValueError:
-        return None, "", False
-    if parts.scheme not in ("file", "") or parts.netloc not in ("", "localhost") or not parts.path.startswith("/"):
-        return None, "", False
-    span = _LINES.fullmatch(parts.fragment)
+        return _Address()
+    is_local_file = parts.scheme in ("file", "") and parts.netloc in ("", "localhost") and parts.path.startswith("/")
+    if not is_local_file:
+        return _Address()
     path = Path(unquote(parts.path, errors="surrogateescape"))
-    return path, f":{span[1]}-{span[2] or span[1]}" if span else "", bool(parts.fragment or parts.query)
+    lines = ""
+    span = _LINES.fullmatch(parts.fragment)
+    if span:
+        first, last = span.groups()
+        lines = f":{first}-{last or first}"
+    return _Address(path, lines, is_partial=bool(parts.fragment or parts.query))
 
 
 def _plain(text: str) -> str:

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 async def serve(settings: Callable[[], Config]) -> None:
-    """Until the editor goes away. Then every turn stops, jobs end and the sessions are closed."""
+    """Answer the editor until it goes away. Then every turn stops, jobs end and the sessions are closed."""
     wire = Wire()
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(stop, wire.hang_up)
@@ -41,7 +41,7 @@ async def serve(settings: Callable[[], Config]) -> None:
         await service.connection.main_loop()
         for chat in service.chats.values():
             chat.cancel()
-        await wire.settle()
+        await wire.drain()
     finally:
         await service.connection.close()
         await asyncio.gather(*(chat.close() for chat in service.chats.values()))
@@ -85,9 +85,12 @@ class Service:
         raise failure
 
     def _observe(self, event: StreamEvent) -> None:
-        """An editor drops the updates of a new session until it has the answer that names it."""
-        result = event.message.get("result") if event.direction == "outgoing" else None
-        if result and (chat := self.chats.get(result.get("sessionId"))):
+        """Get a new session ready once the answer that names it has gone out. An editor drops earlier updates."""
+        if event.direction != "outgoing":
+            return
+        result = event.message.get("result") or {}
+        chat = self.chats.get(result.get("sessionId", ""))
+        if chat:
             chat.get_ready()
 
     async def _initialize(self, request: schema.InitializeRequest) -> Json:
@@ -102,7 +105,8 @@ class Service:
         return {"sessionId": chat.editor.session, **chat.choices.state()}
 
     async def _load(self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest) -> Json:
-        if not (name := request.session_id):
+        name = request.session_id
+        if not name:
             raise RequestError(INVALID_PARAMS, "The session's id is empty. session/list gives the ids.")
         chat = self.chats.get(name) or await self._open(request.cwd, request.mcp_servers or (), name)
         if isinstance(request, schema.LoadSessionRequest):
@@ -170,16 +174,18 @@ def _validated(method: str, shape: type[BaseModel], params: object) -> BaseModel
     try:
         return shape.model_validate({} if params is None else params)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc'])) or 'params'}: {each['msg']}" for each in error.errors()[:3])
-        text = (
-            f"{method} is malformed. {'; '.join(faults)}. Send it as version {PROTOCOL_VERSION} of the protocol says."
-        )
-        raise RequestError(INVALID_PARAMS, text) from None
+        faults = []
+        for fault in error.errors()[:3]:
+            field = ".".join(map(str, fault["loc"])) or "params"
+            faults.append(f"{field}: {fault['msg']}")
+        fix = f"Send it as version {PROTOCOL_VERSION} of the protocol says."
+        raise RequestError(INVALID_PARAMS, f"{method} is malformed. {'; '.join(faults)}. {fix}") from None
 
 
 def _mcp_servers(servers: Sequence[object]) -> tuple[dict[str, McpServer], list[str]]:
-    """Those that treadle can use, and a remark on each of the others."""
-    usable, remarks = {}, []
+    """The editor's MCP servers that treadle can use, and a remark on each of the others."""
+    usable = {}
+    remarks = []
     for server in servers:
         if isinstance(server, schema.McpServerStdio):
             env = {each.name: each.value for each in server.env}

@@ -17,8 +17,12 @@ from treadle.messages import wellformed
 Json = dict[str, Any]
 
 MAX_MESSAGE_BYTES = 64 * 2**20
-PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
-INTERNAL_ERROR, NOT_FOUND = -32603, -32002
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+NOT_FOUND = -32002
 
 _LAST_WORDS_SECONDS = 2
 
@@ -49,16 +53,22 @@ class Wire:
 
     async def receive(self) -> Json | None:
         while line := await self._received.get():
-            if line.strip() and (message := self._decoded(line)):
-                self._unanswered += "id" in message and "method" in message
-                return message
+            if not line.strip():
+                continue
+            message = self._decoded(line)
+            if not message:
+                continue
+            is_request = "id" in message and "method" in message
+            if is_request:
+                self._unanswered += 1
+            return message
         return None
 
     def hang_up(self) -> None:
         """Act as if the input had ended. Any thread may call this."""
         self._hand_over(b"")
 
-    async def settle(self) -> None:
+    async def drain(self) -> None:
         """Give the requests that are under way a moment to be answered."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_WORDS_SECONDS):
@@ -96,7 +106,8 @@ class Wire:
 
     def _put(self, message: Json) -> None:
         # Editors drop a whole message for one undecodable byte of a file.
-        self._to_send.put(wellformed(json.dumps(message, ensure_ascii=False, separators=(",", ":"))).encode() + b"\n")
+        line = wellformed(json.dumps(message, ensure_ascii=False, separators=(",", ":")))
+        self._to_send.put(line.encode() + b"\n")
 
     def _hand_over(self, line: bytes) -> None:
         # The loop may have ended.
@@ -107,6 +118,7 @@ class Wire:
         with suppress(OSError), os.fdopen(descriptor, "rb") as stream:
             while line := stream.readline(MAX_MESSAGE_BYTES + 1):
                 self._hand_over(line)
+                # Skip the rest of a line that is too long.
                 while line and not line.endswith(b"\n"):
                     line = stream.readline(2**20)
         self.hang_up()

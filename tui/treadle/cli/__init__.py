@@ -38,7 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Where the locale cannot hold a character, an escape serves better than a crash.
         sys.stdout.reconfigure(errors="backslashreplace")
-    name = words.pop(0) if words and words[0] in COMMANDS else "app"
+    name = "app"
+    if words and words[0] in COMMANDS:
+        name = words.pop(0)
     arguments = parser_for(name).parse_args(words)
     try:
         code: int = import_module(f"treadle.cli.{name}").run(arguments)

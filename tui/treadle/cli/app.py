@@ -15,6 +15,10 @@ from treadle.config import expand_home
 from treadle.errors import TreadleError
 from treadle.printable import printable
 
+# Places in the list that `termios.tcgetattr` gives.
+_INPUT_FLAGS = 0
+_LOCAL_FLAGS = 3
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -42,20 +46,24 @@ def run(arguments: argparse.Namespace) -> int:
 
         app = TreadleApp(config, root, earlier_session(arguments, config, root))
     app.run()
-    if session := app.main.saved_session:
-        folder = [] if root == Path.cwd() else [str(root)]
+    if app.main.saved_session:
+        command = ["treadle"]
+        if root != Path.cwd():
+            command.append(str(root))
+        command += ["--resume", app.main.saved_session]
         # The terminal may be gone.
         with suppress(OSError):
-            print(printable(f"To carry on: {shlex.join(['treadle', *folder, '--resume', session])}"), flush=True)
+            print(printable(f"To carry on: {shlex.join(command)}"), flush=True)
     return app.return_code or 0
 
 
 @contextmanager
 def _keeping_keys() -> Iterator[None]:
     """Keys typed while the app loads wait for it as they are: not echoed, and with Enter still Enter."""
-    before, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
-    quiet[0] &= ~termios.ICRNL
-    quiet[3] &= ~termios.ECHO
+    before = termios.tcgetattr(sys.stdin)
+    quiet = termios.tcgetattr(sys.stdin)
+    quiet[_INPUT_FLAGS] &= ~termios.ICRNL
+    quiet[_LOCAL_FLAGS] &= ~termios.ECHO
     termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
     try:
         yield

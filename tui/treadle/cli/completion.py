@@ -31,20 +31,33 @@ def complete() -> None:
     """Answer the shell and exit."""
     import argcomplete
 
-    typed = os.environ.get("COMP_LINE", "")[: int(os.environ.get("COMP_POINT", 0))]
-    finished = typed.split() if typed[-1:].isspace() else typed.split()[:-1]
-    name = finished[1] if finished[1:] and finished[1] in COMMANDS else "app"
+    arguments = _finished_words()[1:]
+    name = "app"
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments[0]
     parser = parser_for(name)
     for action in parser._actions:
+        is_folder = name == "app" and not action.option_strings
         if action.dest == "model":
             action.completer = _models  # type: ignore[attr-defined]
-        elif name == "app" and not action.option_strings:
-            action.completer = _folders if finished[1:] else _commands_and_folders  # type: ignore[attr-defined]
+        elif is_folder and arguments:
+            action.completer = _folders  # type: ignore[attr-defined]
+        elif is_folder:
+            action.completer = _commands_and_folders  # type: ignore[attr-defined]
     if name != "app":
         outer = argparse.ArgumentParser("treadle", add_help=False)
         outer.add_subparsers().add_parser(name, parents=[parser], add_help=False)
         parser = outer
     argcomplete.autocomplete(parser, always_complete_options=False)
+
+
+def _finished_words() -> list[str]:
+    """The words before the cursor, without the one that is being typed."""
+    cursor = int(os.environ.get("COMP_POINT", 0))
+    typed = os.environ.get("COMP_LINE", "")[:cursor]
+    if typed[-1:].isspace():
+        return typed.split()
+    return typed.split()[:-1]
 
 
 def _folders(prefix: str, **_: Any) -> list[str]:
@@ -58,7 +71,7 @@ def _commands_and_folders(prefix: str, **_: Any) -> dict[str, str]:
 
 
 def _models(**_: Any) -> list[str]:
-    """Those used before. Pressing tab must not start or wait for a server."""
+    """The models that were used before. Pressing tab must not start or wait for a server."""
     from treadle.engine.window import known_models
 
     try:

@@ -25,33 +25,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import asyncio
 
-    from treadle.engine.anonymous import anonymous
-    from treadle.engine.checks import Check
-
-    config, problem, probing = Config(), "", bool(arguments.model)
+    probing = bool(arguments.model)
+    config = Config()
+    problem = ""
     try:
         config = config_from(arguments).for_project(Path.cwd())
     except TreadleError as error:
         problem = str(error)
 
-    def show(check: Check) -> None:
-        finding, fix = (anonymous(text, config) if probing else text for text in (check.finding, check.fix))
+    is_ready = asyncio.run(_examine(config, problem, probing))
+    if probing:
+        print("\nFolders are shown as … and addresses as [address], so that you can share this report.")
+    if not is_ready:
+        print("\ntreadle cannot work yet.")
+        return 1
+    print("\ntreadle is ready.")
+    return 0
+
+
+async def _examine(config: Config, problem: str, probing: bool) -> bool:
+    """Print each check as it ends, and return whether none failed. `problem` is what is wrong with the settings."""
+    from treadle.engine.anonymous import anonymous
+
+    is_ready = True
+    async for check in _checks(config, problem, probing):
+        finding = check.finding
+        fix = check.fix
+        if probing:
+            finding = anonymous(finding, config)
+            fix = anonymous(fix, config)
         print(printable(f"{check.verdict:<5} {check.subject:<15}{finding}"), flush=True)
         if fix:
             print(printable(f"{'':<21}fix: {fix}"), flush=True)
-
-    async def examine() -> bool:
-        failed = False
-        async for check in _checks(config, problem, probing):
-            show(check)
-            failed |= check.verdict == "fail"
-        return failed
-
-    failed = asyncio.run(examine())
-    if probing:
-        print("\nFolders are shown as … and addresses as [address], so that you can share this report.")
-    print("\ntreadle cannot work yet." if failed else "\ntreadle is ready.")
-    return int(failed)
+        if check.verdict == "fail":
+            is_ready = False
+    return is_ready
 
 
 async def _checks(config: Config, problem: str, probing: bool) -> AsyncIterator["Check"]:
@@ -62,14 +70,21 @@ async def _checks(config: Config, problem: str, probing: bool) -> AsyncIterator[
 
     if probing:
         yield system_facts()
-    yield Check("config", "fail", problem) if problem else config_check(config)
-    for check in (*machine_checks(config), Check("sandbox", *await sandbox_finding(config))):
+    if problem:
+        yield Check("config", "fail", problem)
+    else:
+        yield config_check(config)
+    for check in machine_checks(config):
         yield check
-    # Without its settings, treadle does not know which server to ask.
-    checks = [] if problem else await server_checks(config, open_backend)
+    yield Check("sandbox", *await sandbox_finding(config))
+    if problem:
+        # Without its settings, treadle does not know which server to ask.
+        return
+    checks = await server_checks(config, open_backend)
     for check in checks:
         yield check
-    if probing and config.model and checks and all(check.verdict != "fail" for check in checks):
+    server_works = checks and all(check.verdict != "fail" for check in checks)
+    if probing and config.model and server_works:
         from treadle.cli.probes import Probes
 
         async with connected(config) as backend:

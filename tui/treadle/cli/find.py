@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     from treadle.config import load_config
     from treadle.workspace.folder import Workspace
 
-    words = [sys.stdin.buffer.read().decode(errors="replace") if word == "-" else word for word in arguments.words]
+    words = [_expand_dash(word) for word in arguments.words]
     config = load_config().for_project(Path.cwd())
     try:
         index = Index(Workspace(Path.cwd(), config.encoding), config.folders.cache)
@@ -29,12 +29,21 @@ def run(arguments: argparse.Namespace) -> int:
     except Refusal as refusal:
         raise TreadleError(str(refusal)) from None
     if arguments.json:
-        fields = ("path", "name", "start_line", "end_line")
-        print(json.dumps([{field: getattr(hit, field) for field in fields} for hit in hits], indent=2))
+        rows = [
+            {"path": hit.path, "name": hit.name, "start_line": hit.start_line, "end_line": hit.end_line} for hit in hits
+        ]
+        print(json.dumps(rows, indent=2))
         return 0
     places = [f"{hit.path}:{hit.start_line}-{hit.end_line}" for hit in hits]
+    width = max(map(len, places), default=0)
     for place, hit in zip(places, hits, strict=True):
-        print(printable(f"{place:<{max(map(len, places))}}  {hit.name or hit.signature[:60]}"))
+        print(printable(f"{place:<{width}}  {hit.name or hit.signature[:60]}"))
     if not hits:
         print("Nothing matches these words.", file=sys.stderr)
     return 0
+
+
+def _expand_dash(word: str) -> str:
+    if word == "-":
+        return sys.stdin.buffer.read().decode(errors="replace")
+    return word

@@ -27,8 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     if find_spec("mcp") is None:
         raise MissingExtra("mcp", "Using MCP servers")
     listings = asyncio.run(_listings(config))
-    print(printable("\n\n".join(map(_described, listings))))
-    return int(not listings or any(listing.problem for listing in listings))
+    print(printable("\n\n".join(map(_describe, listings))))
+    if not listings or any(listing.problem for listing in listings):
+        return 1
+    return 0
 
 
 async def _listings(config: Config) -> list["ToolListing"]:
@@ -41,10 +43,15 @@ async def _listings(config: Config) -> list["ToolListing"]:
         await servers.close()
 
 
-def _described(listing: "ToolListing") -> str:
-    lines = [str(listing)] if listing.offers or not listing.problem else []
+def _describe(listing: "ToolListing") -> str:
+    lines = []
+    if listing.offers or not listing.problem:
+        lines.append(str(listing))
     width = max((len(offer.name) for offer in listing.offers), default=0)
     for offer in listing.offers:
         summary = offer.tool.spec.description.partition("\n")[0][:60]
-        lines.append(f"  [{'x' if offer.chosen else ' '}] {offer.name:<{width}} {offer.tokens:>5}  {summary}".rstrip())
-    return "\n".join(filter(None, [*lines, listing.problem]))
+        tick = "x" if offer.chosen else " "
+        lines.append(f"  [{tick}] {offer.name:<{width}} {offer.tokens:>5}  {summary}".rstrip())
+    if listing.problem:
+        lines.append(listing.problem)
+    return "\n".join(lines)

@@ -41,7 +41,8 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
 def config_from(arguments: argparse.Namespace) -> Config:
     flags = {name: getattr(arguments, name, None) for name in _SETTINGS}
     config = load_config(flags, getattr(arguments, "env_file", None))
-    if getattr(arguments, "debug", False) or os.environ.get("TREADLE_DEBUG", "").strip().lower() not in _OFF:
+    debug_variable = os.environ.get("TREADLE_DEBUG", "").strip().lower()
+    if getattr(arguments, "debug", False) or debug_variable not in _OFF:
         from treadle.debuglog import start_log
 
         start_log(config)

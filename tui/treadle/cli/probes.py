@@ -14,6 +14,7 @@ from pathlib import Path
 
 from treadle.config import Config, Folders
 from treadle.config.settings import ProtocolName
+from treadle.counting import counted
 from treadle.engine.checks import Check
 from treadle.engine.connection import Backend
 from treadle.errors import ContextOverflow, TreadleError
@@ -24,7 +25,8 @@ from treadle.wiring import build_agent
 PATIENCE_SECONDS = 180
 """For each probe."""
 _READING_SECONDS = 30
-_SHORT_PROMPT, _LONG_PROMPT = 300, 12_000
+_SHORT_PROMPT = 300
+_LONG_PROMPT = 12_000
 _TOKENS_A_LINE = 15
 
 _CODE = '''def total(prices):
@@ -56,19 +58,22 @@ class Probes:
             yield Check("protocol", "fail", "none was tried, because the model gave no answer")
             return
         yield await _bounded("long prompt", self._long_prompt())
-        protocols: tuple[ProtocolName, ...] = ("native", "xml", "plain") if self._model.tools else ("xml", "plain")
+        protocols: list[ProtocolName] = ["xml", "plain"]
+        if self._model.tools:
+            protocols.insert(0, "native")
         with tempfile.TemporaryDirectory(prefix="treadle-probe-") as folder:
             for protocol in protocols:
                 scratch = _Scratch(self._settings(protocol, Path(folder, "home")), Path(folder, "project"))
-                for name, probe in [("call", scratch.call)] * (protocol != "plain") + [("edit", scratch.edit)]:
-                    check = await _bounded(f"{protocol} {name}", probe())
-                    yield check
-                    if check.verdict != "ok":
-                        break
-                else:
-                    yield Check(
-                        "protocol", "ok", f"{protocol} suits this model; to be sure of it: --protocol {protocol}"
-                    )
+                if protocol != "plain":
+                    call = await _bounded(f"{protocol} call", scratch.call())
+                    yield call
+                    if call.verdict != "ok":
+                        continue
+                edit = await _bounded(f"{protocol} edit", scratch.edit())
+                yield edit
+                if edit.verdict == "ok":
+                    finding = f"{protocol} suits this model; to be sure of it: --protocol {protocol}"
+                    yield Check("protocol", "ok", finding)
                     return
         yield Check("protocol", "fail", "no protocol got the edit right", "Choose another model: treadle setup")
 
@@ -98,8 +103,11 @@ class Probes:
 
     async def _long_prompt(self) -> tuple[bool, str]:
         """A server that cuts a prompt to fit drops its start, so that is where the answer is put."""
-        affordable = max(2 * _SHORT_PROMPT, self._reading_speed * _READING_SECONDS or _LONG_PROMPT)
-        size, number = int(min(_LONG_PROMPT, self._options.window * 0.6, affordable)), _number()
+        affordable = float(_LONG_PROMPT)
+        if self._reading_speed:
+            affordable = max(2 * _SHORT_PROMPT, self._reading_speed * _READING_SECONDS)
+        size = int(min(_LONG_PROMPT, self._options.window * 0.6, affordable))
+        number = _number()
         prompt = f"The door code is {number}.\n\n{_stock_list(size)}\n\nWhat is the door code? Give only the number."
         advice = "the server's real window may be smaller than treadle assumes, so give it with --num-ctx"
         try:
@@ -108,23 +116,31 @@ class Probes:
             return False, f"about {size:,} tokens did not fit; {advice}"
         if 0 < finish.prompt_tokens < size * 0.6:
             return False, f"the server read only {finish.prompt_tokens:,} of about {size:,} tokens; {advice}"
-        outcome = "recalled" if number in answer else "did not recall"
-        return number in answer, f"{outcome} the first line of {finish.prompt_tokens or size:,} tokens"
+        line = f"the first line of {finish.prompt_tokens or size:,} tokens"
+        if number in answer:
+            return True, f"recalled {line}"
+        return False, f"did not recall {line}"
 
     async def _ask(self, prompt: str, max_tokens: int) -> tuple[str, Finish]:
-        """The answer, and its counts. Reading lasts until the first chunk where the server does not time it."""
+        """The answer, and its counts. If the server does not time its reading, the wait for the first chunk does."""
         request = Request([Message("user", prompt)], max_tokens=max_tokens, thinking=False)
-        begun, waited, text, finish = time.perf_counter(), 0.0, "", Finish()
+        begun = time.perf_counter()
+        waited = 0.0
+        text = ""
+        finish = Finish()
         async with aclosing(self._backend.chat(self._options, request)) as chunks:
             async for chunk in chunks:
-                waited = waited or time.perf_counter() - begun
-                text += chunk.text if isinstance(chunk, Text) else ""
-                finish = chunk if isinstance(chunk, Finish) else finish
+                if not waited:
+                    waited = time.perf_counter() - begun
+                if isinstance(chunk, Text):
+                    text += chunk.text
+                elif isinstance(chunk, Finish):
+                    finish = chunk
         return text, replace(finish, reading_seconds=finish.reading_seconds or waited)
 
 
 class _Scratch:
-    """A small project, as it was at first, for the agent to work in."""
+    """A small project for the agent to work in. Its files are written afresh for each turn."""
 
     def __init__(self, config: Config, root: Path) -> None:
         self._config = config
@@ -133,19 +149,28 @@ class _Scratch:
 
     async def call(self) -> tuple[bool, str]:
         events = await self._turn(_QUESTION)
-        if not any(isinstance(event, CallFinished) and self._number in event.result for event in events):
-            made = any(isinstance(event, CallFinished) for event in events)
-            return False, f"{'made calls, but did not read the file' if made else 'made no call'}{_slips(events)}"
-        used = any(isinstance(event, Replied) and self._number in event.message.content for event in events)
-        return used, f"read a file {'and used' if used else 'but did not use'} the result{_slips(events)}"
+        slips = _slips(events)
+        results = [event.result for event in events if isinstance(event, CallFinished)]
+        replies = [event.message.content for event in events if isinstance(event, Replied)]
+        if not results:
+            return False, f"made no call{slips}"
+        if not any(self._number in result for result in results):
+            return False, f"made calls, but did not read the file{slips}"
+        if not any(self._number in reply for reply in replies):
+            return False, f"read a file but did not use the result{slips}"
+        return True, f"read a file and used the result{slips}"
 
     async def edit(self) -> tuple[bool, str]:
-        events = await self._turn(_EDIT)
+        slips = _slips(await self._turn(_EDIT))
         file = self._root / "prices.py"
-        code = file.read_text(errors="replace") if file.is_file() else ""
-        right = code.split() == _CODE.replace("0.15", "0.25").split()
-        outcome = "made the right change" if right else "made no change" if code == _CODE else "made a wrong change"
-        return right, outcome + _slips(events)
+        code = ""
+        if file.is_file():
+            code = file.read_text(errors="replace")
+        if code.split() == _CODE.replace("0.15", "0.25").split():
+            return True, f"made the right change{slips}"
+        if code == _CODE:
+            return False, f"made no change{slips}"
+        return False, f"made a wrong change{slips}"
 
     async def _turn(self, prompt: str) -> list[Event]:
         self._root.mkdir(exist_ok=True)
@@ -157,17 +182,20 @@ class _Scratch:
                 events = [event async for event in turn]
         finally:
             await agent.close()
-        if isinstance(ending := events[-1], Finished) and ending.reason == "error":
+        ending = events[-1]
+        if isinstance(ending, Finished) and ending.reason == "error":
             raise TreadleError(ending.message)
         return events
 
 
 async def _edits_only(proposal: Proposal) -> Decision:
-    return Decision(True) if isinstance(proposal, FileProposal) else Decision(False, note="Use only the file tools.")
+    if isinstance(proposal, FileProposal):
+        return Decision(True)
+    return Decision(False, note="Use only the file tools.")
 
 
 async def _bounded(subject: str, probe: Awaitable[tuple[bool, str]]) -> Check:
-    """A probe that goes wrong is a note, since treadle may still work with the model in another way."""
+    """Run a probe within the time limit. A failure is only a note, since the model may work in another way."""
     begun = time.monotonic()
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -180,12 +208,13 @@ async def _bounded(subject: str, probe: Awaitable[tuple[bool, str]]) -> Check:
 
 
 def _slips(events: list[Event]) -> str:
-    slips = sum(
-        (isinstance(event, Notice) and event.level == "warning")
-        or (isinstance(event, CallFinished) and event.status == "failed")
-        for event in events
-    )
-    return f", with {slips} {'slip' if slips == 1 else 'slips'}" if slips else ""
+    """The end of a finding, such as ", with 2 slips". A slip is a warning or a failed call."""
+    warnings = [event for event in events if isinstance(event, Notice) and event.level == "warning"]
+    failures = [event for event in events if isinstance(event, CallFinished) and event.status == "failed"]
+    slips = len(warnings) + len(failures)
+    if not slips:
+        return ""
+    return f", with {counted(slips, 'slip')}"
 
 
 def _number() -> str:

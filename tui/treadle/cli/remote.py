@@ -39,7 +39,8 @@ def _add(arguments: argparse.Namespace) -> None:
 
     from treadle.tools.remote.client import Remote, Remotes
 
-    name, url = arguments.name.lower(), server_url(arguments.url, SERVE_ADDRESS)
+    name = arguments.name.lower()
+    url = server_url(arguments.url, SERVE_ADDRESS)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise TreadleError(f"{arguments.name!r} cannot name a remote. Use up to 40 letters, digits, dots and dashes.")
     if not (url.startswith("https") or is_local(url) or arguments.insecure):
@@ -49,10 +50,15 @@ def _add(arguments: argparse.Namespace) -> None:
     remotes = Remotes(Folders.find())
     # Before the code is spent, so that a damaged file does not waste it.
     verb = "Replaced" if name in remotes.all() else "Saved"
-    key = "" if arguments.code else os.environ.get("TREADLE_SERVE_KEY", "").strip()
-    remote = Remote(url, key, _certificate(arguments.cert) if arguments.cert else "")
-    if not key:
-        remote = asyncio.run(remote.pair(_code(arguments.code)))
+    certificate = ""
+    if arguments.cert:
+        certificate = _certificate(arguments.cert)
+    preset_key = os.environ.get("TREADLE_SERVE_KEY", "").strip()
+    if preset_key and not arguments.code:
+        remote = Remote(url, preset_key, certificate)
+    else:
+        unpaired = Remote(url, "", certificate)
+        remote = asyncio.run(unpaired.pair(_code(arguments.code)))
     programs = asyncio.run(remote.commands())
     remotes.save(name, remote)
     print(printable(f"{verb} {name} ({shown(url)}). It can run: {', '.join(programs) or 'nothing yet'}"))
@@ -61,7 +67,8 @@ def _add(arguments: argparse.Namespace) -> None:
 def _code(given: str | None) -> str:
     if not given:
         print("Pairing code: ", end="", file=sys.stderr, flush=True)
-    code = "".join(filter(str.isalnum, given or sys.stdin.readline()))
+        given = sys.stdin.readline()
+    code = "".join(filter(str.isalnum, given))
     if not code or not code.isascii():
         raise TreadleError("Pairing needs the code that `treadle serve` printed. Give it with --code.")
     return code
@@ -89,7 +96,8 @@ def _list(_: argparse.Namespace) -> None:
 def _remove(arguments: argparse.Namespace) -> None:
     from treadle.tools.remote.client import Remotes
 
-    remotes, name = Remotes(Folders.find()), arguments.name.lower()
+    remotes = Remotes(Folders.find())
+    name = arguments.name.lower()
     if name not in remotes.all():
         raise TreadleError(f"There is no remote {arguments.name!r}. `treadle remote list` shows those there are.")
     remotes.remove(name)

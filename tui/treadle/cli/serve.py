@@ -44,19 +44,24 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.usage_error("--bin DIR is required: a folder that holds links to the programs that clients may run")
     elif arguments.cert_key and not arguments.cert:
         arguments.usage_error("--cert-key needs --cert")
-    elif not (programs := expand_home(arguments.bin).resolve()).is_dir():
-        raise TreadleError(f"{programs} is not a folder. Make it, and link into it the programs that clients may run.")
     elif arguments.pair:
-        _show_code(programs)
+        _show_code(_programs_folder(arguments.bin))
     else:
-        _serve(programs, arguments)
+        _serve(_programs_folder(arguments.bin), arguments)
     return 0
+
+
+def _programs_folder(given: Path) -> Path:
+    programs = expand_home(given).resolve()
+    if not programs.is_dir():
+        raise TreadleError(f"{programs} is not a folder. Make it, and link into it the programs that clients may run.")
+    return programs
 
 
 def _serve(programs: Path, arguments: argparse.Namespace) -> None:
     try:
+        from treadle.serve.admission import Admission
         from treadle.serve.app import build_app
-        from treadle.serve.gate import Admission
         from treadle.serve.listener import Listener
     except ImportError:
         raise MissingExtra("serve", "The command server") from None
@@ -66,7 +71,8 @@ def _serve(programs: Path, arguments: argparse.Namespace) -> None:
 
     folders = Folders.find()
     audit = Audit(folders.data / "serve" / "audit.jsonl")
-    app = build_app(programs, Admission(Keys(folders), programs, audit, _preset()), audit, arguments.timeout)
+    admission = Admission(Keys(folders), programs, audit, _preset_key())
+    app = build_app(programs, admission, audit, arguments.timeout)
     listener = Listener(app, arguments.host, arguments.port, arguments.cert, arguments.cert_key, arguments.insecure)
     names = ", ".join(program_names(programs)) or "none yet"
     audit.note("started", url=listener.url, programs=str(programs))
@@ -75,7 +81,7 @@ def _serve(programs: Path, arguments: argparse.Namespace) -> None:
     listener.run()
 
 
-def _preset() -> str:
+def _preset_key() -> str:
     key = os.environ.get("TREADLE_SERVE_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
         raise TreadleError("TREADLE_SERVE_KEY travels in an HTTP header. Use only ASCII letters, digits and marks.")

@@ -50,8 +50,10 @@ def _list(store: "SessionStore", as_json: bool) -> None:
     for problem in listing.problems:
         print(f"treadle: {printable(problem)}", file=sys.stderr)
     if as_json:
-        keys = ("title", "model", "workspace", "updated")
-        rows = [{"id": name} | {key: getattr(meta, key) for key in keys} for name, meta in listing.sessions.items()]
+        rows = [
+            {"id": name, "title": meta.title, "model": meta.model, "workspace": meta.workspace, "updated": meta.updated}
+            for name, meta in listing.sessions.items()
+        ]
         print(json.dumps(rows, indent=2))
         return
     for name, meta in listing.sessions.items():

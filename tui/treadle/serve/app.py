@@ -15,9 +15,9 @@ from starlette.routing import Route
 
 from treadle.errors import Refusal, TreadleError
 from treadle.messages import wellformed
+from treadle.serve.admission import Admission
 from treadle.serve.audit import Audit
-from treadle.serve.batch import Command, checked, program_names, run_batch
-from treadle.serve.gate import Admission
+from treadle.serve.batch import Command, parse_batch, program_names, run_batch
 
 MAX_BODY_BYTES = 2**20
 BODY_SECONDS = 30
@@ -27,9 +27,9 @@ MAX_WAITING = 200
 _UNCACHED = {"Cache-Control": "no-store"}
 
 
-def build_app(programs: Path, gate: Admission, audit: Audit, seconds: float) -> Starlette:
-    """Setting `state.stopping` ends every batch."""
-    service = _Service(programs, gate, audit, seconds)
+def build_app(programs: Path, admission: Admission, audit: Audit, seconds: float) -> Starlette:
+    """The server's application. Setting its `state.stopping` ends every batch."""
+    service = _Service(programs, admission, audit, seconds)
     routes = [
         Route("/command", service.command),
         Route("/execute", service.execute, methods=["POST"]),
@@ -41,9 +41,9 @@ def build_app(programs: Path, gate: Admission, audit: Audit, seconds: float) -> 
 
 
 class _Service:
-    def __init__(self, programs: Path, gate: Admission, audit: Audit, seconds: float) -> None:
+    def __init__(self, programs: Path, admission: Admission, audit: Audit, seconds: float) -> None:
         self.programs = programs
-        self.gate = gate
+        self.admission = admission
         self.audit = audit
         self.seconds = seconds
         self.running = asyncio.Semaphore(MAX_RUNNING)
@@ -52,11 +52,12 @@ class _Service:
     async def key(self, request: Request) -> JSONResponse:
         if request.method == "HEAD":
             raise HTTPException(405, "HEAD would spend the code without returning the key.", {"Allow": "GET"})
-        key = self.gate.pair(request.headers.get("X-Pairing-Code", ""), _address(request))
+        key = self.admission.pair(request.headers.get("X-Pairing-Code", ""), _address(request))
         return JSONResponse({"key": key}, headers=_UNCACHED)
 
     async def command(self, request: Request) -> JSONResponse:
-        self._admit(request)("listed")
+        note = self._admit(request)
+        note("listed")
         return JSONResponse({"status": "success", "commands": program_names(self.programs)}, headers=_UNCACHED)
 
     async def execute(self, request: Request) -> JSONResponse:
@@ -65,16 +66,17 @@ class _Service:
             raise HTTPException(429, f"{MAX_WAITING} batches are waiting. Try again soon.", {"Retry-After": "1"})
         async with self.admitted:
             try:
-                commands = checked(await _body(request), self.programs)
+                commands = parse_batch(await _body(request), self.programs)
             except Refusal as refusal:
                 note("refused", reason=str(refusal)[:200])
                 raise HTTPException(400, str(refusal)) from None
             return JSONResponse({"result": await self._run_while_connected(request, commands, note)})
 
     def _admit(self, request: Request) -> Callable[..., None]:
-        """Gives what notes this client's doings in the audit log."""
-        key, address = request.headers.get("X-API-KEY", ""), _address(request)
-        return partial(self.audit.note, hide=key, address=address, key_id=self.gate.admit(key, address))
+        """Check the client's key, and return a function that writes to the audit log in its name."""
+        key = request.headers.get("X-API-KEY", "")
+        address = _address(request)
+        return partial(self.audit.note, hide=key, address=address, key_id=self.admission.admit(key, address))
 
     async def _run_while_connected(
         self, request: Request, commands: list[Command], note: Callable[..., None]

@@ -44,8 +44,8 @@ def program_names(programs: Path) -> list[str]:
     return sorted(entry.name for entry in runnable if entry.name.isprintable() and not entry.name.startswith("."))
 
 
-def checked(body: bytes, programs: Path) -> list[Command]:
-    """Raises `Refusal` if any command of the batch is unfit."""
+def parse_batch(body: bytes, programs: Path) -> list[Command]:
+    """The commands in a request's body. Raises `Refusal` if any of them may not run."""
     try:
         commands = msgspec.json.decode(body.decode("utf-8-sig"), type=_Batch).commands
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -54,7 +54,8 @@ def checked(body: bytes, programs: Path) -> list[Command]:
         raise Refusal(f"A batch holds from 1 to {MAX_COMMANDS} commands, not {len(commands)}.")
     names = program_names(programs)
     for number, command in enumerate(commands, 1):
-        if fault := _fault(command, names):
+        fault = _fault(command, names)
+        if fault:
             raise Refusal(f"Nothing ran. Command {number}: {fault}.")
     return commands
 
@@ -77,14 +78,18 @@ async def run_batch(
     commands: list[Command], programs: Path, seconds: float, note: Callable[..., None]
 ) -> list[dict[str, Any]]:
     """One result for each command. A failure does not stop the rest, but the time and the output are shared."""
-    deadline, room = time.monotonic() + seconds, MAX_OUTPUT_BYTES
+    deadline = time.monotonic() + seconds
+    room = MAX_OUTPUT_BYTES
     results = []
     for command in commands:
-        result = _unfinished(command, f"Not run: the batch had used its {seconds:g} s.")
-        if (left := deadline - time.monotonic()) > 0:
-            note("run", command=command.words, cwd=command.cwd)
-            result = await _run(command, programs, left, max(LEAST_STREAM_BYTES, min(MAX_STREAM_BYTES, room // 2)))
-            note("ran", program=command.command, exit_code=result["exit_code"])
+        seconds_left = deadline - time.monotonic()
+        if seconds_left <= 0:
+            results.append(_unfinished(command, f"Not run: the batch had used its {seconds:g} s."))
+            continue
+        stream_limit = max(LEAST_STREAM_BYTES, min(MAX_STREAM_BYTES, room // 2))
+        note("run", command=command.words, cwd=command.cwd)
+        result = await _run(command, programs, seconds_left, stream_limit)
+        note("ran", program=command.command, exit_code=result["exit_code"])
         room -= len(result["stdout"].encode()) + len(result["stderr"].encode())
         results.append(result)
     return results
@@ -97,13 +102,16 @@ async def _run(command: Command, programs: Path, seconds: float, limit: int) -> 
         end = await run_child(arguments, Path(command.cwd or "."), seconds, stdout.add, stderr.add)
     except (OSError, ValueError) as error:
         return _unfinished(command, f"Could not start: {error}.")
-    return {
+    result = {
         "command": shlex.join(command.words),
         "status": "error" if end.code or end.timed_out else "success",
         "stdout": stdout.text(),
         "stderr": stderr.text(),
         "exit_code": end.code,
-    } | ({"message": "Timed out and was ended."} if end.timed_out else {})
+    }
+    if end.timed_out:
+        result["message"] = "Timed out and was ended."
+    return result
 
 
 def _unfinished(command: Command, message: str) -> dict[str, Any]:

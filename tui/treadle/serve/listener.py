@@ -22,7 +22,8 @@ class Listener:
         self.config = _config(app, cert, key)
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
-            family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+            over_ipv4 = [each for each in found if each[0] == socket.AF_INET]
+            family, *_, address = (over_ipv4 or found)[0]
             if not (ipaddress.ip_address(address[0]).is_loopback or cert or insecure):
                 raise TreadleError(
                     f"Other machines can reach {host}, and plain HTTP shows them the keys. "
@@ -37,7 +38,10 @@ class Listener:
     @property
     def url(self) -> str:
         host, port = self.socket.getsockname()[:2]
-        return f"{'https' if self.config.is_ssl else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        if ":" in host:
+            host = f"[{host}]"
+        scheme = "https" if self.config.is_ssl else "http"
+        return f"{scheme}://{host}:{port}"
 
     def run(self) -> None:
         # Commands have sessions of their own, so a closed terminal would leave them running unless we stop in order.

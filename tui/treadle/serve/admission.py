@@ -22,13 +22,15 @@ class Admission:
         self.audit = audit
         self.preset = preset and digest(preset)
         self.guesses: deque[tuple[float, str]] = deque()
+        """The time and the address of each recent wrong key or code."""
 
     def admit(self, key: str, address: str) -> str:
-        """The id of a valid key."""
+        """Check `key`, and return its id."""
         if not key:
             raise HTTPException(401, "Send your key in the X-API-KEY header.")
         # A paired key is too long to guess, so it works during a lock-out. Through a tunnel everyone has one address.
-        if key_id := self.keys.identify(key, self.programs):
+        key_id = self.keys.identify(key, self.programs)
+        if key_id:
             return key_id
         self._throttle(address)
         if hmac.compare_digest(self.preset, digest(key)):
@@ -39,7 +41,8 @@ class Admission:
         if not code:
             raise HTTPException(401, "Send the code that the server printed in the X-Pairing-Code header.")
         self._throttle(address)
-        if paired := self.keys.pair(code, self.programs, address):
+        paired = self.keys.pair(code, self.programs, address)
+        if paired:
             key, key_id = paired
             self.audit.note("paired", address=address, key_id=key_id)
             return key
@@ -49,8 +52,8 @@ class Admission:
     def _throttle(self, address: str) -> None:
         while self.guesses and self.guesses[0][0] <= time.monotonic() - GUESS_SECONDS:
             self.guesses.popleft()
-        own = sum(guesser == address for _, guesser in self.guesses)
-        if own >= GUESSES_AN_ADDRESS or len(self.guesses) >= GUESSES_IN_ALL:
+        guessers = [guesser for _, guesser in self.guesses]
+        if guessers.count(address) >= GUESSES_AN_ADDRESS or len(self.guesses) >= GUESSES_IN_ALL:
             message = f"Too many wrong keys or codes. Wait {GUESS_SECONDS} s."
             raise HTTPException(429, message, {"Retry-After": str(GUESS_SECONDS)})
 
@@ -58,7 +61,3 @@ class Admission:
         self.guesses.append((time.monotonic(), address))
         self.audit.note(event, address=address)
         return HTTPException(401, message)
-
-
-Gate = Admission
-"""Its name in earlier releases."""

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.driver import Driver, contents, write
 from tests.support.server import Reply, call
+from tests.support.watches import watch_begun
 from treadle import events
 from treadle.events import Decision
 
@@ -77,20 +78,25 @@ async def test_always_approves_the_rest_of_this_conversation_only(driver, server
     assert len(driver.proposals) == 2
 
 
-def saves(file, text, then=None):
+@pytest.fixture
+def saves():
     """A user who saves the file while the proposal waits, and then answers or, by default, does not."""
 
-    async def decision(_):
-        await asyncio.sleep(0.1)
-        file.with_name("tmp").write_text(text)
-        file.with_name("tmp").replace(file)
-        return then or await asyncio.Event().wait()
+    def user(file, text, then=None):
+        async def decision(_):
+            await asyncio.wait_for(watching.wait(), 30)
+            file.with_name("tmp").write_text(text)
+            file.with_name("tmp").replace(file)
+            return then or await asyncio.Event().wait()
 
-    return decision
+        return decision
+
+    with watch_begun() as watching:
+        yield user
 
 
 @pytest.mark.parametrize("answer", [None, Decision(True)], ids=["seen by the watcher", "seen just before writing"])
-async def test_a_save_during_review_is_kept_and_approved_afresh(driver, server, file, answer):
+async def test_a_save_during_review_is_kept_and_approved_afresh(driver, server, file, saves, answer):
     await decide(driver, server, saves(file, OLD + "mine\n", answer))
     assert file.read_text() == NEW + "mine\n"
     assert [proposal.edit.new_text for proposal in driver.proposals] == [NEW, NEW + "mine\n"]
@@ -98,14 +104,14 @@ async def test_a_save_during_review_is_kept_and_approved_afresh(driver, server, 
     assert "+mine" in server.told
 
 
-async def test_a_conflicting_save_wins_and_the_model_is_told(driver, server, file):
+async def test_a_conflicting_save_wins_and_the_model_is_told(driver, server, file, saves):
     mine = OLD.replace("line 1\n", "mine\n")
     await decide(driver, server, saves(file, mine))
     assert file.read_text() == mine
     assert "conflicts" in server.told
 
 
-async def test_a_file_that_appears_while_its_creation_waits_is_not_overwritten(driver, server, project):
+async def test_a_file_that_appears_while_its_creation_waits_is_not_overwritten(driver, server, project, saves):
     server.play(call("write_to_file", path="new.txt", content="theirs\n"))
     driver.decisions = [saves(project / "new.txt", "mine\n", Decision(True))]
     await driver.ask()

@@ -2,13 +2,16 @@
 
 import asyncio
 import re
-from contextlib import asynccontextmanager
-from itertools import zip_longest
+from contextlib import asynccontextmanager, closing
+from itertools import cycle, zip_longest
 from unittest.mock import patch
 
 from textual import events
 
 from treadle.config import load_config
+from treadle.messages import Message
+from treadle.sessions.entries import Said
+from treadle.sessions.store import SessionStore
 from treadle.ui.app import TreadleApp
 
 
@@ -34,6 +37,14 @@ async def until(pilot, condition, seconds=15):
                 await asyncio.sleep(0.05)
     except TimeoutError:
         raise AssertionError(f"never saw {condition!r} in:\n{text(pilot.app)}") from None
+
+
+def saved_session(home, workspace, *texts):
+    """Save a session in which the user and the model take turns to say `texts`, and give its id."""
+    with closing(SessionStore(home / "sessions").new(workspace)) as session:
+        turns = zip(cycle(["user", "assistant"]), texts)
+        session.append(*(Said(Message(role, said)) for role, said in turns))
+        return session.id
 
 
 class User:

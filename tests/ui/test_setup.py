@@ -1,6 +1,7 @@
 import socket
 from unittest.mock import AsyncMock
 
+import pytest
 from textual.events import Key
 
 from tests.support.library import fake_ollama
@@ -12,7 +13,6 @@ from treadle.engine.machine import GB, Memory
 from treadle.engine.server import release_server
 from treadle.engine.suggestions import suggestions
 from treadle.errors import TreadleError
-from treadle.ui.review.keys import PAUSE_SECONDS
 from treadle.ui.screens.setup import SetupScreen
 
 
@@ -43,16 +43,31 @@ async def test_the_keyboard_leads_from_nothing_to_a_default_model(monkeypatch):
     assert pilot.app.results == [config.state.get("model")] == [best.name]
 
 
-async def test_a_y_in_a_sentence_installs_nothing(monkeypatch):
-    install = AsyncMock()
+@pytest.mark.parametrize(("typed", "installs"), [("yes why", False), ("y", True)])
+async def test_only_a_y_that_stands_alone_installs(monkeypatch, typed, installs):
+    """The test gives each key its time and runs the screen's timers itself, so no real pause is involved."""
+    install = AsyncMock(side_effect=TreadleError("No network."))
     monkeypatch.setattr(conda, "install", install)
     monkeypatch.setenv("TREADLE_OLLAMA", "private")
-    async with showing(SetupScreen(load_config())) as pilot:
+    screen = SetupScreen(load_config())
+    async with showing(screen) as pilot:
         await until(pilot, "y install")
-        for letter in "yes why":
-            pilot.app.post_message(Key(letter.replace(" ", "space"), letter))
-        await pilot.pause(2 * PAUSE_SECONDS)
-        assert "y install" in text(pilot.app) and not install.called
+        timers = []
+        monkeypatch.setattr(screen, "set_timer", lambda _seconds, then: timers.append(then))
+        for number, letter in enumerate(typed):
+            key = Key(letter.replace(" ", "space"), letter)
+            key.time = 1000 + number / 10
+            pilot.app.post_message(key)
+            # The first `y` starts a timer, as it may yet prove to stand alone.
+            await until(pilot, lambda: timers)
+        await pilot.pause(0)
+        for then in timers:
+            then()
+        if installs:
+            await until(pilot, "No network.")
+        await pilot.pause(0)
+        await until(pilot, "y install")
+        assert (len(timers), install.called) == (1, installs)
 
 
 async def test_a_named_host_that_is_down_gets_no_offer():

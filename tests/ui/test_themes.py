@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.driver import write
 from tests.support.screen import running
+from tests.support.watches import watch_begun
 from treadle.config import Folders
 from treadle.errors import TreadleError
 from treadle.ui.theme import load_theme, theme_files
@@ -60,10 +61,10 @@ async def test_a_users_theme_is_remembered_and_reloads_when_saved(project, serve
     async with running(project, server) as user:
         await user.says("/theme mine")
         await user.sees(lambda: not user.app.current_theme.dark)
-    async with running(project, server) as user:
-        await user.sees("stage:latest")
-        assert user.app.current_theme.primary == "#AA00FF"
-        await user.pilot.pause(0.3)
-        write(home, {"themes/mine.toml": TEXT.replace("AA00FF", "112233")})
-        await user.sees(lambda: user.app.current_theme.primary == "#112233")
-        assert user.panes.transcript.palette.colors["primary"].hex == "#112233"
+    with watch_begun() as watching:
+        async with running(project, server) as user:
+            await user.sees("stage:latest", watching.is_set)
+            assert user.app.current_theme.primary == "#AA00FF"
+            write(home, {"themes/mine.toml": TEXT.replace("AA00FF", "112233")})
+            await user.sees(lambda: user.app.current_theme.primary == "#112233")
+            assert user.panes.transcript.palette.colors["primary"].hex == "#112233"

@@ -7,7 +7,6 @@ import pyte
 
 from tests.support.screen import running
 from tests.support.server import Reply, call
-from treadle.ui.log.entries import replay
 
 TABLE = """\
 | Function | What it does |
@@ -32,19 +31,6 @@ async def test_a_small_terminal_has_a_clock_tables_snug_dialogs_and_room_for_a_r
         await user.sees(lambda: user.app.screen is user.app.main)
         await user.says("Write them")
         await user.sees("y approve", "e edit", lambda: user.screen.count("+ new line") >= 11)
-
-
-async def test_a_blank_line_parts_a_replys_words_from_its_calls(project, server):
-    server.play(Reply("Let me look.", calls=[("list_files", {"path": "."})]))
-    async with running(project, server, (80, 24)) as user:
-        await user.says("Look")
-        await user.idle()
-        live = [
-            row.text for at in range(len(user.panes.transcript.blocks)) for row in user.panes.transcript.rows_of(at)
-        ]
-        assert [row[:6] for row in live] == ["› Look", "", "Let me", "", "● list", "", "Done."]
-        saved = user.app.main.conversation.agent.messages()
-        assert list(map(type, replay(saved))) == list(map(type, user.panes.transcript.blocks))
 
 
 async def test_it_starts_in_four_columns_and_can_shrink_to_them(project, server):

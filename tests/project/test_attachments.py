@@ -36,14 +36,14 @@ def test_a_prompt_attaches(project, opened, tmp_path, prompt, labels):
     found = started.attachments(prompt.replace("TOP", str(tmp_path)))
     assert [each.label.replace(str(tmp_path), "TOP") for each in found] == labels
     assert [each.asks for each in found] == [label.startswith("TOP") for label in labels]
-    assert (started.door.seen, started.door.permitted) == ({}, set())
+    assert (started.door.seen_files(), started.door.is_permitted(".env")) == ({}, False)
 
 
 def test_a_range_sends_and_costs_only_its_lines(project, opened):
     write(project, FILES)
     started = opened()
     assert started.attach("@a.py:10-11", 5000)[0] == ["a.py:\n```\nLines 10-11 of 100:\nline 10\nline 11\n```"]
-    assert started.door.partly_seen == {"a.py"}
+    assert started.door.saw_only_part("a.py")
     assert [each.tokens for each in started.attachments("@a.py:10-12 @src/deep/c.py")] == [8, len(LINES) // 3]
     assert "has 100 lines" in started.attach("@a.py:200-300", 5000)[2][0].text
 
@@ -53,7 +53,7 @@ def test_a_folder_sends_its_files_if_they_fit_and_else_their_names(project, open
     started = opened()
     assert started.attach("@src/", 300)[0] == ["Files in src/:\nsrc/.env\nsrc/b.py\nsrc/deep/c.py\nsrc/x.bin"]
     [text] = started.attach("@src/", 5000)[0]
-    assert ("line 100" in text, "hunter2" in text, set(started.door.seen)) == (
+    assert ("line 100" in text, "hunter2" in text, set(started.door.seen_files())) == (
         True,
         False,
         {"src/b.py", "src/deep/c.py"},
@@ -72,7 +72,7 @@ def test_an_outside_file_waits_for_the_user_and_nothing_is_seen_meanwhile(projec
     started, prompt = opened(), "@a.py @../away/o.txt"
     with pytest.raises(Closed) as closed:
         started.attach(prompt, 5000, typed=prompt)
-    assert started.door.seen == {}
+    assert started.door.seen_files() == {}
     assert len(started.attach(prompt, 5000, refused=[closed.value.name])[0]) == 1
     started.door.permit(closed.value.name)
     assert started.attach(prompt, 5000)[0][1].endswith("o.txt:\n```\no\n```")

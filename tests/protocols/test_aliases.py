@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.replies import TOOLS
+from tests.support.replies import KNOWN, TOOLS
 from treadle.messages import ToolCall
 from treadle.protocols.aliases import Toolbox
 from treadle.protocols.coercion import coerce
@@ -50,12 +50,12 @@ A = {"path": "a"}
     ],
 )
 def test_other_agents_calls_become_ours(name, arguments, our_name, ours):
-    call = Toolbox(TOOLS).canonical(ToolCall(name, arguments, "id"))
+    call = Toolbox(TOOLS, KNOWN).canonical(ToolCall(name, arguments, "id"))
     assert (call, call.id) == (ToolCall(our_name, ours), "id")
 
 
 def test_a_tool_that_is_offered_keeps_its_name_and_arguments():
-    toolbox = Toolbox([*TOOLS, spec("write_file", "Upload.", {"file": "string", "data": "string"})])
+    toolbox = Toolbox([*TOOLS, spec("write_file", "Upload.", {"file": "string", "data": "string"})], KNOWN)
     call = ToolCall("write_file", {"file": "a", "data": "1", "extra": None})
     assert toolbox.canonical(call) == call
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.driver import Driver, write
-from tests.support.replies import R_TAGS, TOOLS, W_HERMES, R, W, replaced, scan
+from tests.support.replies import KNOWN, R_TAGS, TOOLS, W_HERMES, R, W, replaced, scan
 from tests.support.server import MODEL, call
 from treadle.errors import BrokenReply
 from treadle.messages import Finish, Message, Text, Thinking, ToolCall
@@ -24,7 +24,7 @@ def reply_to(*chunks, closed=None):
             if closed is not None:
                 closed.append(True)
 
-    return NativeProtocol().reply(Exchange([Message("user", "Go.")], TOOLS, None, 4096, chat))
+    return NativeProtocol().reply(Exchange([Message("user", "Go.")], TOOLS, None, 4096, chat, KNOWN))
 
 
 @pytest.mark.parametrize("protocol", ["native", "xml"])

@@ -101,6 +101,7 @@ class CommandUser:
         return self.answers.pop(0) if self.answers else Decision(False)
 
     async def call(self, name, planning=False, **arguments):
+        self.tools[name].check(arguments)
         prepared = await self.tools[name].prepare(arguments, replace(self.scope, planning=planning))
         return await prepared.apply(Decision(True)) if isinstance(prepared, Pending) else prepared
 

@@ -6,7 +6,13 @@ from pathlib import Path
 from treadle.messages import ToolCall
 from treadle.protocols.aliases import Toolbox
 from treadle.protocols.scan import Scanner
+from treadle.tools.arrange import DELETE_FILE, MOVE_FILE
 from treadle.tools.base import spec
+from treadle.tools.command import command_tools
+from treadle.tools.find import find_tool
+from treadle.tools.patch import APPLY_PATCH
+from treadle.tools.read import LIST_FILES, READ_FILE
+from treadle.tools.search import SEARCH_FILES
 from treadle.tools.write import REPLACE_IN_FILE, WRITE_TO_FILE
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -20,6 +26,17 @@ TOOLS = (
     spec("execute_command", "Run.", {"command": "string"}),
     spec("run_batch", "Run several.", {"commands": BATCH}, {"dry": "boolean"}),
 )
+BUILT_IN = (
+    READ_FILE,
+    LIST_FILES,
+    SEARCH_FILES,
+    find_tool(None),
+    WRITE_TO_FILE,
+    REPLACE_IN_FILE,
+    MOVE_FILE,
+    DELETE_FILE,
+)
+KNOWN = [tool.spec for tool in (*BUILT_IN, APPLY_PATCH, *command_tools(None, None, None))]
 
 
 def load(name):
@@ -28,7 +45,7 @@ def load(name):
 
 def scan(*chunks, truncated=False, workspace=None):
     """The pieces shown, and the reading."""
-    scanner = Scanner(Toolbox(TOOLS))
+    scanner = Scanner(Toolbox(TOOLS, KNOWN))
     shown = [piece for chunk in chunks for piece in scanner.feed(chunk)] + scanner.close(truncated)
     return shown, scanner.reading(workspace=workspace)
 

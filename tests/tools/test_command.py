@@ -12,10 +12,16 @@ from tests.support.commands import CommandUser, has_ended, pid_in, scope, until
 from treadle.config import Config
 from treadle.errors import Refusal
 from treadle.events import CommandProposal, Decision
+from treadle.shell.feed import SHOWN_AT_ONCE, SHOWN_IN_ALL
+from treadle.shell.jobs import Jobs
 from treadle.shell.process import Excerpt
-from treadle.tools.command import SHOWN_AT_ONCE, SHOWN_IN_ALL, command_tool, run_command
+from treadle.tools.command import command_tools, run_command
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $! > pid; echo begun; wait"
+
+
+def command_tool():
+    return command_tools(Config(), Jobs(), lambda proposal: False)[0]
 
 
 async def run(project, command, shown=None, **settings):
@@ -23,7 +29,7 @@ async def run(project, command, shown=None, **settings):
 
 
 async def test_nothing_runs_until_the_proposal_is_applied(project):
-    pending = await command_tool(Config()).prepare({"command": "touch made\n"}, scope(project))
+    pending = await command_tool().prepare({"command": "touch made\n"}, scope(project))
     assert pending.proposal == CommandProposal("touch made", str(project), "touch")
     assert not (project / "made").exists()
     assert (await pending.apply(Decision(True))).text == "Exit code 0.\n(no output)"
@@ -31,7 +37,7 @@ async def test_nothing_runs_until_the_proposal_is_applied(project):
 
 
 async def test_the_model_is_told_of_an_edited_command(project):
-    pending = await command_tool(Config()).prepare({"command": "touch first"}, scope(project))
+    pending = await command_tool().prepare({"command": "touch first"}, scope(project))
     assert "What ran was: touch second\n" in (await pending.apply(Decision(True, text="touch second\n"))).text
     assert (await pending.apply(Decision(True, text=" "))).status == "refused"
     assert [path.name for path in project.iterdir()] == ["second"]
@@ -40,7 +46,8 @@ async def test_the_model_is_told_of_an_edited_command(project):
 @pytest.mark.parametrize("command", ["", "  ", None, ["ls"], "ls\0", "x" * 100_001], ids=lambda value: repr(value)[:9])
 async def test_what_cannot_be_a_command_is_refused(project, command):
     with pytest.raises(Refusal):
-        await command_tool(Config()).prepare({"command": command}, scope(project))
+        command_tool().check({"command": command})
+        await command_tool().prepare({"command": command}, scope(project))
 
 
 async def test_both_streams_and_the_exit_code_reach_the_model(project):

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from tests.support.driver import Driver, contents, write
 from tests.support.patches import APPLIED, DIFF, ENVELOPE, FILES, RAKU, REFUSED, SHOWN, diff, envelope, fence
-from tests.support.replies import TOOLS, scan
+from tests.support.replies import KNOWN, TOOLS, scan
 from tests.support.server import MODEL, Reply, call
-from treadle.agent.captions import caption
 from treadle.changes.matching import apply_edits
 from treadle.changes.patches.files import file_patches
 from treadle.changes.patches.passages import passages
@@ -91,7 +90,7 @@ def test_a_true_diff_gives_its_new_text_however_alike_the_lines_are(old, new, co
 
 
 def test_a_plan_may_show_a_patch():
-    scanner = Scanner(Toolbox(TOOLS[:3]))
+    scanner = Scanner(Toolbox(TOOLS[:3], KNOWN))
     scanner.feed(f"I'll make this change:\n{ENVELOPE}")
     scanner.close()
     assert ENVELOPE.strip() in scanner.reading().content
@@ -103,7 +102,7 @@ async def test_a_patch_is_one_proposal_and_leaves_the_prose(project, server):
     [proposal] = driver.proposals
     assert [file.edit.letter for file in proposal.files] == ["R", "D", "A"]
     assert contents(project)["mud/a.txt"] == RAKU["clay.txt"].encode()
-    assert caption(driver.of(CallStarted)[0].call) == ("patch", "clay.txt, q.sql, new.txt")
+    assert driver.of(CallStarted)[0].caption == "patch clay.txt, q.sql, new.txt"
     assert server.chats[1]["messages"][2]["content"] == "I'll do it.\nThat is all."
     assert "apply_patch" not in str(server.chats[1]["tools"])
 

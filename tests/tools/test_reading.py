@@ -23,7 +23,7 @@ def test_a_long_file_reads_as_an_outline_and_ranges(project, workspace):
     assert len(first) < 2200
     assert "3-4 f1\n" in first
     assert read(workspace, "a.py", 2000, 999, 5000).text == "Lines 999-1000 of 1000:\ndef f499():\n    return 499\n"
-    assert door.partly_seen == {"a.py"}
+    assert door.saw_only_part("a.py")
 
 
 def test_one_endless_line_is_cut(project, workspace):
@@ -94,7 +94,7 @@ def test_search_output_keeps_to_its_budget(project, workspace):
 async def test_a_file_filter_is_heeded_under_any_of_its_names(project, name, glob, path, expected):
     write(project, dict.fromkeys(["a.py", "d.md", "src/b.py", "src/e.js", "src/deep/c.py"], "hit\n"))
     arguments = {name: glob, "path": path}
-    assert name in LIST_FILES.also_takes & SEARCH_FILES.also_takes
+    assert LIST_FILES.ignored_remark(arguments) == SEARCH_FILES.ignored_remark(arguments) == ""
     assert (await LIST_FILES.prepare(arguments, scope(project))).text.split("\n") == expected
     found = await SEARCH_FILES.prepare(arguments | {"pattern": "hit"}, scope(project))
     assert found.text.split("\n") == [f"{file}:1: hit" for file in expected]
@@ -146,7 +146,7 @@ async def test_looking_outside_the_workspace_asks_and_keeps_its_secrets_back(pro
         (LIST_FILES, {"path": "../library"}, f"In {folder}/\n.env\na.txt"),
         (READ_FILE, {"path": "../library/a.txt"}, "hit\n"),
     ]:
-        given.door.permitted.clear()
+        given.door.start_conversation()
         with pytest.raises(Closed, match="outside the workspace") as closed:
             await tool.prepare(arguments, given)
         given.door.permit(closed.value.name)

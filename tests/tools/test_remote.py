@@ -139,5 +139,5 @@ async def test_the_model_is_told_what_to_do_about_a_refusal(served, project):
     assert result.status == "failed" and "Choose from: ls, seq, touch" in result.text
     with pytest.raises(Refusal, match="Use one of: box"):
         await tools(served.url)[0].prepare({"remote": "other"}, scope(project))
-    with pytest.raises(Refusal, match="pair again"):
-        await tools(served.url, "revoked")[0].prepare({"remote": "box"}, scope(project))
+    listing = await tools(served.url, "revoked")[0].prepare({"remote": "box"}, scope(project))
+    assert listing.status == "failed" and "pair again" in listing.text and listing.text.endswith(" Tell the user.")

@@ -78,5 +78,6 @@ async def test_a_blank_line_parts_a_replys_words_from_its_calls(project, server)
             row.text for at in range(len(user.panes.transcript.blocks)) for row in user.panes.transcript.rows_of(at)
         ]
         assert [row[:6] for row in live] == ["› Look", "", "Let me", "", "● list", "", "Done."]
-        saved = user.app.main.conversation.agent.messages()
-        assert list(map(type, replay(saved))) == list(map(type, user.panes.transcript.blocks))
+        agent = user.app.main.conversation.agent
+        saved = agent.messages()
+        assert list(map(type, replay(saved, agent.describe))) == list(map(type, user.panes.transcript.blocks))

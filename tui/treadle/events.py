@@ -6,7 +6,7 @@ from typing import Literal
 
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
-from treadle.messages import Message, Picture, Status, Text, Thinking, ToolCall
+from treadle.messages import Message, Picture, Status, Text, Thinking, ToolCall, ToolKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +199,15 @@ class Plan:
 @dataclass(frozen=True, slots=True)
 class CallStarted:
     call: ToolCall
+    kind: ToolKind = "other"
+    verb: str = ""
+    target: str = ""
+    """What the call acts on, in one line."""
+
+    @property
+    def caption(self) -> str:
+        """The call in a few words, such as "read a.py"."""
+        return f"{self.verb} {self.target}".strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,6 +222,15 @@ class CallFinished:
     status: Status
     summary: str
     result: str
+    """What the model reads."""
+    output_lines: tuple[int, int] | None = None
+    """The lines of `result` that a command printed, as the bounds of a slice. None if no command ran."""
+    changed: str = ""
+    """The files that a command changed: "M a.py, A b.py"."""
+
+    @classmethod
+    def of(cls, result: Message) -> "CallFinished":
+        return cls(result.call_id, result.status, result.summary, result.content, result.output_lines, result.changed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from treadle import events
-from treadle.agent.captions import caption
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.git_diff import git_diff
@@ -149,7 +148,7 @@ class TextOutput:
             case events.Replied(message):
                 self._end_reply(message)
             case events.CallStarted(call):
-                self._captions[call.id] = " ".join(caption(call))
+                self._captions[call.id] = event.caption
             case events.CallOutput(_, text):
                 print(printable(text), end="", file=sys.stderr)
             case events.CallFinished():

@@ -2,12 +2,26 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
 Status = Literal["ok", "failed", "refused"]
+
+ToolKind = Literal["read", "search", "write", "edit", "move", "delete", "run", "control", "delegate", "other"]
+"""What a tool's calls do.
+
+- "read" and "search" change nothing.
+- "write" gives a file's whole text and "edit" a part. They, "move" and "delete" are reviewed as changes.
+- "run" is a shell command in the workspace, and "control" acts on programs elsewhere, such as a job or a remote.
+- "delegate" hands the call to a program that works in the workspace, such as a local MCP server.
+"""
+READING_KINDS = ("read", "search")
+WRITING_KINDS = ("write", "edit", "move", "delete")
+
+PROGRESS = "task_progress"
+"""The argument in which any call may carry the model's checklist."""
 
 
 def new_call_id() -> str:
@@ -55,6 +69,12 @@ class Message:
     """A prompt that was sent during a turn, and belongs to it."""
     replay: str = ""
     """What the server wants back with this reply, such as signed reasoning. Only the backend reads it."""
+    note: str = ""
+    """For a tool result, what the user wrote when they answered its proposal. Compaction keeps these words."""
+    output_lines: tuple[int, int] | None = None
+    """For a command's result, the lines of `content` that the command printed, as the bounds of a slice."""
+    changed: str = ""
+    """For a command's result, the files that it changed, for the screen: "M a.py, A b.py"."""
 
     @property
     def is_prompt(self) -> bool:
@@ -67,11 +87,22 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Spellings:
+    """Other agents' names for a tool, which models fall back on. Each text holds names with spaces between them."""
+
+    names: str
+    arguments: Mapping[str, str]
+    """For each of our arguments, its other names."""
+
+
+@dataclass(frozen=True, slots=True)
 class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
     """A JSON schema of type object."""
+    kind: ToolKind = "other"
+    spellings: Spellings | None = None
 
     def as_function(self) -> dict[str, Any]:
         """The shape that both Ollama and OpenAI-compatible servers take."""

@@ -22,12 +22,13 @@ from treadle.sessions.store import Listing, SessionStore
 from treadle.shell.jobs import Jobs
 from treadle.tools.arrange import DELETE_FILE, MOVE_FILE
 from treadle.tools.base import Result, Scope, Tool
+from treadle.tools.catalogue import Catalogue
 from treadle.tools.command import command_tools, run_command, run_sandboxed
 from treadle.tools.door import Door
 from treadle.tools.find import find_tool
 from treadle.tools.patch import APPLY_PATCH
 from treadle.tools.read import LIST_FILES, READ_FILE
-from treadle.tools.remote.tools import remote_tools
+from treadle.tools.remote.tools import remote_tools, tools_for_remotes
 from treadle.tools.search import SEARCH_FILES
 from treadle.tools.write import REPLACE_IN_FILE, WRITE_TO_FILE
 from treadle.workspace.buffers import Buffers
@@ -91,4 +92,5 @@ def _workbench(config: Config, workspace: Workspace, gate: Gate) -> Workbench:
         await asyncio.gather(jobs.close(), checks.close(), *([mcp.close()] if mcp else ()))
 
     unconfined = command_tools(config, jobs, lambda _: False)[0]
-    return Workbench(door, buffers, index, project, checks, jobs, unconfined, load_tools, run_check, close)
+    catalogue = Catalogue([*own, *tools_for_remotes({}, config.command_timeout)])
+    return Workbench(door, buffers, index, project, checks, jobs, catalogue, unconfined, load_tools, run_check, close)

@@ -115,7 +115,7 @@ def test_thinking_streams_apart_from_prose():
 
 
 def test_a_file_is_drafted_as_it_is_written():
-    scanner = Scanner(Toolbox(replies.TOOLS))
+    scanner = Scanner(Toolbox(replies.TOOLS, replies.KNOWN))
     assert scanner.feed("<write_to_file><path>a.py</path><content>\nx") == [Draft("a.py", "x")]
     assert scanner.feed(" < 1\n</cont") == [Draft("a.py", " < 1\n")]
     assert scanner.feed("ent></write_to_file>") + scanner.close() == []
@@ -135,7 +135,7 @@ def test_a_file_is_drafted_as_it_is_written():
     ],
 )
 def test_prose_is_not_held_back(text):
-    assert text_of(Scanner(Toolbox(replies.TOOLS)).feed(text)) == text
+    assert text_of(Scanner(Toolbox(replies.TOOLS, replies.KNOWN)).feed(text)) == text
 
 
 def test_another_agents_closing_call_is_the_answer():

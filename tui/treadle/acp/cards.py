@@ -6,22 +6,16 @@ from pathlib import Path
 
 from treadle.acp.editor import literal, text_block
 from treadle.acp.wire import Json
-from treadle.agent.captions import caption
 from treadle.changes.edit import FileEdit
+from treadle.events import CallStarted
 from treadle.messages import ToolCall, new_call_id
 from treadle.printable import printable
 from treadle.quoting import clipped, fenced
 
 SHOWN_CHARACTERS = 8000
 
-_KINDS = {
-    "read": ("read_file", "list_files", "read_skill", "read_job", "list_remote_commands"),
-    "search": ("search_files", "find_code"),
-    "edit": ("write_to_file", "replace_in_file", "apply_patch"),
-    "move": ("move_file",),
-    "delete": ("delete_file",),
-    "execute": ("execute_command", "stop_job", "execute_remote_commands"),
-}
+_EDITOR_KINDS = {"write": "edit", "run": "execute", "control": "execute", "delegate": "other"}
+"""The protocol's word for a kind of tool, where it is not ours."""
 
 
 @dataclass
@@ -38,13 +32,14 @@ class Card:
     """Of its own, since servers repeat the ids of calls."""
 
     @classmethod
-    def of(cls, call: ToolCall, root: Path) -> "Card":
-        kind = next((kind for kind, names in _KINDS.items() if call.name in names), "other")
+    def of(cls, started: CallStarted, root: Path) -> "Card":
+        call = started.call
+        kind = _EDITOR_KINDS.get(started.kind, started.kind)
         paths = [call.arguments.get(key) for key in ("path", "new_path")] if kind != "other" else []
         line = call.arguments.get("start_line")
         place = {"line": line} if type(line) is int and 0 < line < 2**31 else {}
         locations = [{"path": os.path.normpath(root / path), **place} for path in paths if isinstance(path, str)]
-        return cls(printable(" ".join(caption(call)).strip()), kind, locations, call)
+        return cls(printable(started.caption), kind, locations, call)
 
     @property
     def writes(self) -> bool:

@@ -42,6 +42,15 @@ class Relay:
                     if text.strip() and kind not in self._streamed:
                         await self._stream(kind, text)
                 self._streamed.clear()
+            case events.Draft() | events.CallStarted() | events.CallOutput() | events.CallFinished():
+                await self._call_event(event)
+            case events.Asking() | events.Finished():
+                await self.abandon()
+            case _:
+                await self._status_event(event)
+
+    async def _status_event(self, event: events.Event) -> None:
+        match event:
             case events.Started():
                 await self.editor.update("session_info_update", title=self.agent.overview().title)
             case events.Activity(text):
@@ -52,19 +61,21 @@ class Relay:
                 await self.editor.update("usage_update", used=used, size=window)
             case events.Plan(steps):
                 await self.editor.update("plan", entries=_entries(steps))
+
+    async def _call_event(self, event: events.Event) -> None:
+        match event:
             case events.Draft(path) if path not in self._drafts:
-                card = Card.of(ToolCall("write_to_file", {"path": path}), self.agent.root)
+                coming = events.CallStarted(ToolCall("", {"path": path}), "write", "write", path)
+                card = Card.of(coming, self.agent.root)
                 self._drafts[path] = card
                 await self.announce(card, "pending")
-            case events.CallStarted(call):
-                await self._start(call)
+            case events.CallStarted():
+                await self._start(event)
             case events.CallOutput(call_id, text) if running := self._card_for(call_id):
                 running.output = (running.output + text)[-SHOWN_CHARACTERS:]
                 await self.change(running, status="in_progress", content=[verbatim(running.output)])
             case events.CallFinished():
                 await self._finish(event, live=True)
-            case events.Asking() | events.Finished():
-                await self.abandon()
 
     async def replay(self, messages: Sequence[Message]) -> None:
         for message in messages:
@@ -76,10 +87,9 @@ class Relay:
             elif message.role == "assistant":
                 await self.event(events.Replied(message))
                 for call in message.calls:
-                    await self._start(call)
+                    await self._start(self.agent.describe(call))
             elif message.role == "tool":
-                result = events.CallFinished(message.call_id, message.status, message.summary, message.content)
-                await self._finish(result, live=False)
+                await self._finish(events.CallFinished.of(message), live=False)
         await self.abandon()
         if plan := self.agent.plan():
             await self.event(plan)
@@ -121,9 +131,9 @@ class Relay:
         gap, self._last = "\n\n" * (self._last == kind), kind
         await self.editor.update(kind, content=text_block(gap + text))
 
-    async def _start(self, call: ToolCall) -> None:
-        card = Card.of(call, self.agent.root)
-        if card.writes and (draft := self._drafts.pop(str(call.arguments.get("path")), None)):
+    async def _start(self, started: events.CallStarted) -> None:
+        card = Card.of(started, self.agent.root)
+        if card.writes and (draft := self._drafts.pop(str(started.call.arguments.get("path")), None)):
             card = replace(card, id=draft.id)
             await self.change(card, **card.fields())
         else:

@@ -19,10 +19,10 @@ from treadle.agent.workbench import Workbench
 from treadle.code.ranking import Hit
 from treadle.errors import TreadleError, Unreachable
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, Enclosures, Event, Finished, Notice, Plan
+from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan
 from treadle.journal.history import History
 from treadle.journal.journal import Journal
-from treadle.messages import Message, Model, Request
+from treadle.messages import Message, Model, Request, ToolCall
 from treadle.project.attachments import Attachment
 from treadle.sessions.entries import Meta
 from treadle.sessions.session import Session
@@ -133,6 +133,10 @@ class Agent:
     def messages(self) -> list[Message]:
         return self.session.log.messages
 
+    def describe(self, call: ToolCall) -> CallStarted:
+        """A saved call with its kind and caption, as it was announced when it was made."""
+        return self._bench.catalogue.describe(call)
+
     def plan(self) -> Plan | None:
         return latest_plan(self.messages())
 
@@ -226,7 +230,7 @@ class Agent:
         self._scanning = None
         self._notices += (Notice(text, "warning") for text in journal.notices)
         self.session, self.journal, self.history = session, journal, History(journal)
-        self.dialogue = Dialogue(self.client, session, self._bench.door, self.project)
+        self.dialogue = Dialogue(self.client, session, self._bench.door, self.project, self._bench.catalogue)
 
     def _take_notices(self) -> list[Notice]:
         notices, self._notices = self._notices, []
@@ -234,7 +238,7 @@ class Agent:
 
     async def _tools(self) -> list[Tool]:
         tools = await self._bench.load_tools(lambda text: self._notices.append(Notice(text)))
-        return [tool for tool in tools if tool.read_only or tool.plans or not self.planning]
+        return [tool for tool in tools if tool.plans or not self.planning]
 
     async def _in_turn(
         self, reporter: EventStream, work: Callable[[Turn], Coroutine[Any, Any, Finished]], direct: bool = False
@@ -253,7 +257,7 @@ class Agent:
             self._turn = None
             with suppress(TreadleError):
                 for result in self.journal.close_open_calls("The user stopped the turn"):
-                    reporter.emit(CallFinished(result.call_id, result.status, result.summary, result.content))
+                    reporter.emit(CallFinished.of(result))
                 turn.close()
 
     async def _ready(self) -> list[Tool]:

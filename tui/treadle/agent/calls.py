@@ -5,10 +5,9 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from treadle.agent import reports, seen
-from treadle.agent.arguments import ignored_note, own_arguments, tool_for
-from treadle.agent.captions import caption
 from treadle.agent.context import context
 from treadle.agent.gate import Questions
 from treadle.agent.repeats import Repeats
@@ -19,15 +18,14 @@ from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.staging import Staging
 from treadle.errors import Refusal, TreadleError
-from treadle.events import ActionProposal, CallFinished, CallOutput, CallStarted, CommandProposal, Event, Notice
+from treadle.events import ActionProposal, CallFinished, CallOutput, CommandProposal, Event, Notice
 from treadle.journal.journal import Journal
 from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Said
 from treadle.shell.allowlist import cannot_write
-from treadle.tools.base import Pending, Result, Scope, Tool
+from treadle.tools.base import Pending, Scope, Tool, own_arguments
 from treadle.tools.door import Closed
-
-_MOST_NAMED = 20
+from treadle.tools.result import FailedCheck, Result
 
 logger = logging.getLogger(__name__)
 
@@ -62,16 +60,16 @@ class Calls:
 
     async def run(self, calls: Sequence[ToolCall], budget: int) -> list[Result]:
         """Reads that stand together run at once. Writes are one change set, unless a command stands between them."""
-        self.door.fresh.clear()
-        self._budget = budget * 2 // max(2, sum(not self._has_trait(call, "writes") for call in calls))
+        self.door.start_reply()
+        self._budget = budget * 2 // max(2, len([call for call in calls if not self._writes(call)]))
         results: list[Result] = []
         while rest := calls[len(results) :]:
-            if self._has_trait(rest[0], "writes"):
-                batch = await self._run_writes(self._leading(rest, "writes", "read_only"))
-            elif self._has_trait(rest[0], "read_only"):
-                batch = await asyncio.gather(*map(self._run_one, self._leading(rest, "read_only")))
-            elif results and rest[0] == calls[len(results) - 1] and self._has_trait(rest[0], "runs"):
-                self.emit(CallStarted(rest[0]))
+            if self._writes(rest[0]):
+                batch = await self._run_writes(self._leading(rest, self._reads_or_writes))
+            elif self._reads(rest[0]):
+                batch = await asyncio.gather(*map(self._run_one, self._leading(rest, self._reads)))
+            elif results and rest[0] == calls[len(results) - 1] and self._runs(rest[0]):
+                self._announce(rest[0])
                 batch = [Result("This is the same call as the one before, so it ran only once.", "ran once")]
             else:
                 batch = [await self._run_one(rest[0])]
@@ -85,28 +83,52 @@ class Calls:
         self._budget = budget
         paths, flat = zip(*((path, call) for path, own in calls.items() for call in own), strict=True)
         for call in flat:
-            self.emit(CallStarted(call))
+            self._announce(call)
         settled = await self._settle(changes, calls, note, check)
         self._save_results(flat, self._with_check([settled.results[path] for path in paths], settled.check))
         return settled
 
-    def _has_trait(self, call: ToolCall, trait: str) -> bool:
-        return call.name in self.tools and getattr(self.tools[call.name], trait)
+    def _announce(self, call: ToolCall) -> None:
+        self.emit(self.bench.catalogue.describe(call))
 
-    def _leading(self, calls: Sequence[ToolCall], *traits: str) -> Sequence[ToolCall]:
-        others = (at for at, call in enumerate(calls) if not any(self._has_trait(call, trait) for trait in traits))
-        return calls[: next(others, len(calls))]
+    def _checked_tool(self, call: ToolCall) -> Tool:
+        """Raises `Refusal` if there is no such tool, or if an argument is missing or of the wrong type."""
+        tool = self.tools.get(call.name)
+        if tool is None:
+            offered = ", ".join(name for name, tool in self.tools.items() if tool.offered())
+            raise Refusal(f"There is no tool {call.name!r} here. Use one of: {offered}.")
+        tool.check(own_arguments(call))
+        return tool
+
+    def _reads(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].read_only
+
+    def _writes(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].writes
+
+    def _runs(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].runs
+
+    def _reads_or_writes(self, call: ToolCall) -> bool:
+        return self._reads(call) or self._writes(call)
+
+    def _leading(self, calls: Sequence[ToolCall], belongs: Callable[[ToolCall], bool]) -> list[ToolCall]:
+        return list(takewhile(belongs, calls))
 
     async def _run_writes(self, calls: Sequence[ToolCall]) -> list[Result]:
         """Reads among the writes wait until the set is settled, so that they see what it left."""
-        calls = calls[: 1 + max(at for at, call in enumerate(calls) if self._has_trait(call, "writes"))]
+        calls = calls[: 1 + max(at for at, call in enumerate(calls) if self._writes(call))]
         writes, results = Writes(Staging(self.door.workspace)), dict[int, Result]()
         for position, call in enumerate(calls):
-            if self._has_trait(call, "writes") and (refused := await self._stage(call, position, writes)):
+            if self._writes(call) and (refused := await self._stage(call, position, writes)):
                 results[position] = refused
         changes, sent_back = await writes.without_new_errors(self._review, self._sent_back)
         # The results come only after the review, and the user should know by then that the change is not whole.
-        failed = [caption(calls[at])[1] for at, result in (sent_back | results).items() if result.status == "failed"]
+        failed = [
+            self.bench.catalogue.describe(calls[at]).target
+            for at, result in (sent_back | results).items()
+            if result.status == "failed"
+        ]
         note = f"Incomplete: the model's change to {', '.join(dict.fromkeys(failed))} failed, and is not included."
         settled = await self._settle(changes, writes.calls(calls), note if failed else "")
         results = writes.results(settled) | sent_back | results
@@ -130,11 +152,6 @@ class Calls:
         """Carry out a call that is not part of a change set: a read, a command or an MCP call."""
 
         async def carry_on(outcome: object) -> Result:
-            if isinstance(outcome, FileEdit | ChangeSet):
-                # A tool that declares no traits may still give a change.
-                writes = Writes(Staging(self.door.workspace))
-                writes.add(0, outcome)
-                return writes.results(await self._settle(writes.staging.changes, writes.calls([call])))[0]
             if isinstance(outcome, Result):
                 return outcome
             assert isinstance(outcome, Pending)
@@ -144,7 +161,7 @@ class Calls:
             run, proposal = partial(outcome.apply, decision), outcome.proposal
             # Whatever changes while a command only reads is the user's own work, which undo must leave alone.
             reads = isinstance(proposal, CommandProposal) and cannot_write(decision.text or proposal.command)
-            return await (self._with_undo(run, call) if self._has_trait(call, "runs") and not reads else run())
+            return await (self._with_undo(run, call) if self._runs(call) and not reads else run())
 
         result = await self._prepare(call, Staging(self.door.workspace), carry_on)
         assert result
@@ -154,10 +171,10 @@ class Calls:
         self, call: ToolCall, staging: Staging, carry_on: Callable[[object], Awaitable[Result | None]]
     ) -> Result | None:
         """Have the tool prepare the call, and hand what it gives to `carry_on`. A failure in either is the result."""
-        self.emit(CallStarted(call))
+        self._announce(call)
         self.invalid += 1
         try:
-            tool = tool_for(call, self.tools)
+            tool = self._checked_tool(call)
             self.invalid = 0
             while True:
                 try:
@@ -203,15 +220,15 @@ class Calls:
 
     def _with_check(self, results: list[Result], check: Result | None) -> list[Result]:
         """The check's outcome goes with the last call that landed, never with one that the user rejected."""
-        landed = [at for at, result in enumerate(results) if result.status == "ok" and result.summary != "no change"]
+        landed = [at for at, result in enumerate(results) if result.status == "ok" and not result.needless]
         if check and landed:
             last = results[landed[-1]]
-            failed = f"{last.text}\nThen the check `{self.bench.checks.command}` failed. Fix the cause:\n{check.text}"
-            results[landed[-1]] = (
-                replace(last, summary=f"{last.summary}, check passed")
-                if check.status == "ok"
-                else Result(failed, f"{last.summary}, check failed", "failed")
-            )
+            if check.status == "ok":
+                last = replace(last, summary=f"{last.summary}, check passed")
+            else:
+                failed = FailedCheck(self.bench.checks.command, check)
+                last = replace(last, summary=f"{last.summary}, check failed", status="failed", failed_check=failed)
+            results[landed[-1]] = last
         return results
 
     async def _with_undo(self, run: Callable[[], Awaitable[Result]], call: ToolCall) -> Result:
@@ -221,26 +238,25 @@ class Calls:
         self.bench.checks.forget()
         if recording.gaps:
             self.emit(Notice(recording.gaps, "warning"))
-        if not (changed := recording.changed):
-            return result
-        self.repeats.clear()
-        names = ", ".join(f"{letter} {path}" for letter, path in changed[:_MOST_NAMED])
-        more = f" and {len(changed) - _MOST_NAMED:,} more" * (len(changed) > _MOST_NAMED)
-        return replace(result, text=f"{result.text}\n\nChanged {names}{more}")
+        if recording.changed:
+            self.repeats.clear()
+        return replace(result, changed=tuple(recording.changed))
 
     def _save_results(self, calls: Sequence[ToolCall], results: Sequence[Result]) -> list[Result]:
         """Results that belong together are saved together, with what the model has seen through them."""
         messages: list[Message] = []
         for call, result in zip(calls, results, strict=True):
-            tool, text = self.tools.get(call.name), result.text
-            text += (ignored_note(call, tool) if tool else "") + self.repeats.warning(call, result)
-            text = self.door.masked(text + self._instructions(call, result, messages))
-            told = Message("tool", text, call_id=call.id, tool=call.name, status=result.status, summary=result.summary)
-            messages.append(told)
+            text = result.text
+            if call.name in self.tools:
+                text += self.tools[call.name].ignored_remark(own_arguments(call))
+            text += self.repeats.warning(call, result)
+            text += self._instructions(call, result, messages)
+            told = result.message(call, self.door.masked(text))
+            messages.append(replace(told, note=self.door.masked(told.note)))
         self.journal.session.append(*seen.unrecorded(self.journal.log, self.door), *map(Said, messages))
         for message in messages:
             logger.info("%s: %s", message.tool, message.status)
-            self.emit(CallFinished(message.call_id, message.status, message.summary, message.content))
+            self.emit(CallFinished.of(message))
         return list(results)
 
     def _instructions(self, call: ToolCall, result: Result, unsaved: list[Message]) -> str:

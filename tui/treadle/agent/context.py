@@ -1,13 +1,12 @@
 """The model's context: what it reads of the log, and how large that is."""
 
 import json
-import re
 from dataclasses import replace
 
-from treadle.agent.reports import USER_SAYS
 from treadle.messages import Message, Request
 from treadle.sessions.entries import Compaction, Said
 from treadle.sessions.log import Log
+from treadle.tools.result import USER_SAYS
 
 UNCOMPACTED = Compaction(0, 0, "")
 _DROPPED = "(Output dropped to save room. Call again if you need it.)"
@@ -15,7 +14,6 @@ _SHORT_OUTPUT = 160
 _FRAME_BYTES = 40
 # Servers scale a picture to some hundreds of tokens, whatever its bytes.
 _PICTURE_BYTES = 2400
-_ANSWERED = re.compile(r"The user (?:rejected|did not let) |(?:Created|Updated|Deleted|Moved) ")
 
 
 def context(log: Log, system: Message, compaction: Compaction | None = None, reasoned: bool = False) -> list[Message]:
@@ -38,15 +36,15 @@ def context(log: Log, system: Message, compaction: Compaction | None = None, rea
 
 def users_words(message: Message) -> str:
     """What the user wrote of `message`: a prompt, or their answer to a proposal."""
-    if message.role != "tool" or not _ANSWERED.match(message.content):
-        return message.content if message.is_prompt else ""
-    return message.content.partition(f"\n{USER_SAYS}")[2].partition("\nThen the check `")[0]
+    return message.content if message.is_prompt else message.note
 
 
 def _stale(message: Message, reasoned: bool) -> Message:
     if message.role == "tool" and len(message.content) > _SHORT_OUTPUT:
         short = _DROPPED if message.status == "ok" else message.content[:_SHORT_OUTPUT] + "…"
-        return replace(message, content=f"{short}\n{USER_SAYS}{words}" if (words := users_words(message)) else short)
+        if message.note:
+            short += f"\n{USER_SAYS}{message.note}"
+        return replace(message, content=short)
     if reasoned and message.calls:
         return message
     return replace(message, attached="", pictures=(), thinking="", raw="" if message.thinking else message.raw)

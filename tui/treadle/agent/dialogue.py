@@ -18,6 +18,7 @@ from treadle.project.project import Project
 from treadle.protocols.base import Exchange, Piece
 from treadle.sessions.entries import Compaction, Entry, Said, Switch
 from treadle.sessions.session import Session
+from treadle.tools.catalogue import Catalogue
 from treadle.tools.door import Door
 
 _UNKNOWN_WINDOW = 8192
@@ -25,12 +26,15 @@ _UNKNOWN_WINDOW = 8192
 
 
 class Dialogue:
-    def __init__(self, client: ModelClient, session: Session, door: Door, project: Project) -> None:
+    def __init__(
+        self, client: ModelClient, session: Session, door: Door, project: Project, catalogue: Catalogue
+    ) -> None:
         self.client = client
         self.session = session
         self.door = door
         self.project = project
         self.meter = Meter()
+        self.catalogue = catalogue
         self.tools: Sequence[ToolSpec] = ()
         self.system = session.log.system or Message("system")
         self.instructions = ""
@@ -84,7 +88,14 @@ class Dialogue:
         return self.tokens() > context_limit(self.client.window)
 
     def reply(self) -> AsyncGenerator[Piece]:
-        exchange = Exchange([self.system, *self.history()], self.tools, self.door.workspace, self.window, self.chat)
+        exchange = Exchange(
+            [self.system, *self.history()],
+            self.tools,
+            self.door.workspace,
+            self.window,
+            self.chat,
+            self.catalogue.specs,
+        )
         return self.client.protocol.reply(exchange)
 
     async def compact(self, fully: bool = False, focus: str = "") -> str | None:

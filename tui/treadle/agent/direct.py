@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from treadle.agent.turn import Turn
 from treadle.changes.staging import Staging
-from treadle.events import CallFinished, CallOutput, CallStarted, Decision, Event, Finished, Started
+from treadle.events import CallFinished, CallOutput, Decision, Event, Finished, Started
 from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Said
-from treadle.tools.base import Pending, Result, Scope, Tool
+from treadle.tools.base import Pending, Result, Scope, Tool, describe
 
 
 async def run_alone(turn: Turn, command: str) -> Finished:
@@ -25,17 +25,17 @@ async def run_beside(turn: Turn, command: str, tool: Tool, emit: Callable[[Event
         return Decision(True)
 
     call, door = ToolCall(tool.spec.name, {"command": command}), turn.door
-    emit(CallStarted(call))
+    emit(describe(call, tool))
     staging, budget = Staging(door.workspace), turn.dialogue.budget
     scope = Scope(door.workspace, budget, lambda text: emit(CallOutput(call.id, text)), door, staging, agree)
     outcome = await tool.prepare(call.arguments, scope)
     result = await outcome.apply(Decision(True)) if isinstance(outcome, Pending) else outcome
     assert isinstance(result, Result)
-    text = door.masked(result.text)
+    told = result.message(call, door.masked(result.text))
     turn.tell_later(
         Message("user", door.masked(f"!{command}"), steering=True),
         Message("assistant", calls=(call,)),
-        Message("tool", text, call_id=call.id, tool=call.name, status=result.status, summary=result.summary),
+        told,
     )
-    emit(CallFinished(call.id, result.status, result.summary, text))
+    emit(CallFinished.of(told))
     return Finished("done")

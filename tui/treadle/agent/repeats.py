@@ -4,9 +4,8 @@ import json
 import re
 from collections import Counter
 
-from treadle.agent.arguments import own_arguments
 from treadle.messages import ToolCall
-from treadle.tools.base import Result
+from treadle.tools.base import Result, own_arguments
 
 WARN_AT, STOP_AT = 3, 5
 _DURATION = re.compile(r"\d+(?:\.\d+)? ?m?s\b")

@@ -4,16 +4,19 @@ from dataclasses import replace
 
 from treadle.changes.edit import FileEdit
 from treadle.events import Decision
-from treadle.tools.base import Result
+from treadle.messages import Status
+from treadle.tools.result import Result
 
-USER_SAYS = "The user says: "
-"""Starts the last part of a result, where the user added words of their own. Compaction keeps those."""
 _VERBS = {"A": "Created", "M": "Updated", "D": "Deleted"}
 
 
 def rejection(text: str, decision: Decision) -> Result:
-    advice = f"\n{USER_SAYS}{decision.note}" if decision.note else " Do not try it again; ask what they would like."
-    return Result(text + advice, "rejected", "refused")
+    advice = "" if decision.note else "Do not try it again; ask what they would like."
+    return Result(text, "rejected", "refused", advice=advice, note=decision.note)
+
+
+def no_change(text: str) -> Result:
+    return Result(text, "no change", needless=True)
 
 
 def held_back(edit: FileEdit) -> Result:
@@ -44,9 +47,7 @@ def landing(
     if error:
         parts.append(f"The file now has a syntax error, {error}.")
         summary += ", syntax error"
-    if decision.note:
-        parts.append(USER_SAYS + decision.note)
-    return Result("\n".join(parts), summary)
+    return Result("\n".join(parts), summary, note=decision.note)
 
 
 def failure(text: str) -> Result:
@@ -58,6 +59,13 @@ def joined(results: list[Result]) -> Result:
     if len(results) == 1:
         return results[0]
     statuses = [result.status for result in results]
-    summary = f"{statuses.count('ok')} of {len(results)} files" if set(statuses) != {"ok"} else f"{len(results)} files"
-    text = "\n".join(dict.fromkeys(result.text for result in results))
-    return Result(text, summary, "failed" if "failed" in statuses else "ok" if "ok" in statuses else "refused")
+    summary = f"{len(results)} files"
+    if set(statuses) != {"ok"}:
+        summary = f"{statuses.count('ok')} of {summary}"
+    status: Status = "refused"
+    if "failed" in statuses:
+        status = "failed"
+    elif "ok" in statuses:
+        status = "ok"
+    notes = dict.fromkeys(result.note for result in results if result.note)
+    return Result("", summary, status, note="\n".join(notes), parts=tuple(results))

@@ -81,7 +81,7 @@ class Review:
         """Ask until an answer holds for what is on disk, and then write what was accepted, whole or not at all."""
         settled, edits = Settled(), list(changes)
         # Each file as the model last saw it. Where the disk differs, the user has saved since.
-        believed = {edit.path: self.door.seen.get(edit.source, edit.old) for edit in edits}
+        believed = {edit.path: self.door.last_seen(edit.source, edit.old) for edit in edits}
         self._answers.clear()
         self._verdicts.clear()
         self._typed.clear()
@@ -137,7 +137,7 @@ class Review:
                 self._fail([edit], settled, str(refusal))
                 continue
             if rebased.changes_nothing:
-                settled.results[edit.path] = Result(f"{edit.path} was changed on disk to that text.", "no change")
+                settled.results[edit.path] = reports.no_change(f"{edit.path} was changed on disk to that text.")
             else:
                 kept.append(rebased)
         return kept
@@ -146,7 +146,7 @@ class Review:
         current, is_link = self.workspace.read_entry(edit.source)
         taken = bool(edit.moved_from) and self.workspace.read_entry(edit.path)[0] is not None
         # A deletion cannot be rebased, and would take with it what the user has saved since the model read the file.
-        unseen = edit.deleted and not edit.link and self.door.seen.get(edit.source, edit.old) != edit.old
+        unseen = edit.deleted and not edit.link and self.door.last_seen(edit.source, edit.old) != edit.old
         if is_link == edit.link and not taken and not unseen:
             if current == edit.old:
                 return edit
@@ -246,10 +246,10 @@ class Review:
         door, room = self.door, budget // 3
         theirs = replace(proposed, old=believed, new=proposed.old or b"") if _overtaken(proposed, believed) else None
         surprise = theirs is not None or applied.new != proposed.new
-        known = applied.source in door.seen or applied.old is None
+        known = door.has_seen(applied.source) or applied.old is None
         told_all = not surprise or all(len(edit.unified()) <= room for edit in (applied, theirs or applied))
-        whole = told_all and applied.source not in door.partly_seen
-        fresh = surprise or applied.source in door.fresh
+        whole = told_all and not door.saw_only_part(applied.source)
+        fresh = surprise or door.is_fresh(applied.source)
         door.forget(applied.source)
         if known and not applied.deleted and not applied.link:
             door.saw(applied.path, applied.new, whole, fresh)

@@ -12,9 +12,8 @@ from treadle.tools.door import Door
 
 
 def recall(log: Log, door: Door) -> list[str]:
-    """Rebuild `door.seen` from the log, and give the files that have changed since. Those count as unread."""
-    door.seen.clear()
-    door.partly_seen.clear()
+    """Rebuild the door's memory from the log, and give the files that have changed since. Those count as unread."""
+    door.forget_all()
     changed = []
     for path, seen in _recorded(log).items():
         with suppress(Refusal):
@@ -26,10 +25,10 @@ def recall(log: Log, door: Door) -> list[str]:
 
 
 def unrecorded(log: Log, door: Door) -> list[Seen]:
-    """The entries that bring the log up to date with `door.seen`."""
+    """The entries that bring the log up to date with the door's memory."""
     recorded = _recorded(log)
-    now = [Seen(path, digest(data), path not in door.partly_seen) for path, data in list(door.seen.items())]
-    forgotten = [Seen(path, None) for path in recorded if path not in door.seen]
+    now = [Seen(path, digest(data), not door.saw_only_part(path)) for path, data in door.seen_files().items()]
+    forgotten = [Seen(path, None) for path in recorded if not door.has_seen(path)]
     return forgotten + [seen for seen in now if recorded.get(seen.path) != seen]
 
 
@@ -37,7 +36,7 @@ def forget_dropped(context: Sequence[Message], door: Door) -> None:
     """A file whose text is no longer in the model's context counts as unread again."""
     written = (str(value) for message in context for call in message.calls for value in call.arguments.values())
     kept = wellformed("\n".join([*(message.text for message in context), *written]).replace("\r\n", "\n"))
-    for name, data in list(door.seen.items()):
+    for name, data in door.seen_files().items():
         with suppress(Refusal):
             if wellformed(door.workspace.decode(name, data).replace("\r\n", "\n").strip()) in kept:
                 continue

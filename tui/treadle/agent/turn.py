@@ -8,7 +8,6 @@ from treadle.agent.calls import Calls
 from treadle.agent.dialogue import Dialogue
 from treadle.agent.reply import Fault, Reply
 from treadle.agent.review import Settled
-from treadle.agent.writes import calls_for
 from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
 from treadle.events import ActionProposal, Enclosures, Event, Notice, Replied, Started, Steered, Usage
@@ -17,6 +16,7 @@ from treadle.protocols.base import Piece
 from treadle.sessions.entries import Entry, Said
 from treadle.tools.base import Result, Tool
 from treadle.tools.door import Closed
+from treadle.tools.edit_calls import calls_for
 
 _BYTES_PER_TOKEN_AT_BEST = 5
 

@@ -8,6 +8,7 @@ from treadle.project.checks import Checks
 from treadle.project.project import Project
 from treadle.shell.jobs import Jobs
 from treadle.tools.base import Result, Scope, Tool
+from treadle.tools.catalogue import Catalogue
 from treadle.tools.door import Door
 from treadle.workspace.buffers import Buffers
 
@@ -21,6 +22,7 @@ class Workbench:
     project: Project
     checks: Checks
     jobs: Jobs
+    catalogue: Catalogue
     command: Tool
     """For the user's own commands, which are never confined."""
     load_tools: Callable[[Callable[[str], None]], Awaitable[list[Tool]]]

@@ -65,30 +65,6 @@ class Writes:
                 for path, result in settled.results.items()
                 if path in names
             ]
-            unchanged = Result(f"{', '.join(sorted(names))} already has that text, so nothing changed.", "no change")
+            unchanged = reports.no_change(f"{', '.join(sorted(names))} already has that text, so nothing changed.")
             results[position] = reports.joined(own) if own else unchanged
         return results
-
-
-def calls_for(edit: FileEdit) -> list[ToolCall]:
-    """The calls that would make `edit`. A session holds them, so any model can carry the conversation on."""
-    if edit.deleted:
-        return [ToolCall("delete_file", {"path": edit.path})]
-    calls = [ToolCall("move_file", {"path": edit.moved_from, "new_path": edit.path})] if edit.moved_from else []
-    if not edit.old and not calls:
-        return [ToolCall("write_to_file", {"path": edit.path, "content": edit.new_text})]
-    pairs = [
-        {
-            "old_text": "".join(edit.old_lines[max(hunk.old_start - 1, 0) : max(hunk.old_end, 1)]),
-            "new_text": "".join(
-                edit.old_lines[max(hunk.old_start - 1, 0) : hunk.old_start]
-                + edit.new_lines[hunk.new_start : hunk.new_end]
-                + edit.old_lines[hunk.old_end : 1]
-            ),
-        }
-        for hunk in edit.hunks
-    ]
-    if pairs or not calls:
-        first, *rest = pairs or [{"old_text": "", "new_text": ""}]
-        calls.append(ToolCall("replace_in_file", {"path": edit.path, **first, **({"edits": rest} if rest else {})}))
-    return calls

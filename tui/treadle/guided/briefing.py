@@ -98,4 +98,4 @@ class Briefing:
         return None
 
     def _system(self) -> Message:
-        return system_message(self.turn.dialogue, earlier_turns(self.turn.dialogue.history()))
+        return system_message(self.turn.dialogue, earlier_turns(self.turn.dialogue))

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from treadle.messages import Message
+from treadle.agent.dialogue import Dialogue
+from treadle.messages import WRITING_KINDS, ToolCall
 from treadle.quoting import clipped
 
 MAX_RECAP_CHARACTERS = 4000
 MAX_MESSAGE_CHARACTERS = 600
 # Old turns go several at a time, since each loss empties the server's cache.
 _DROPPED_TOGETHER = 4
-_WRITES = ("write_to_file", "replace_in_file", "move_file", "delete_file")
 
 
 @dataclass
@@ -30,27 +30,30 @@ class PastTurn:
         return "\n".join(f"{lead}: {clipped(text, MAX_MESSAGE_CHARACTERS)}" for lead, text in parts if text)
 
 
-def past_turns(history: Sequence[Message]) -> list[PastTurn]:
+def past_turns(dialogue: Dialogue) -> list[PastTurn]:
     turns: list[PastTurn] = []
-    written: dict[str, str] = {}
-    for message in history:
+    calls: dict[str, ToolCall] = {}
+    for message in dialogue.history():
         # A summary of compacted turns comes first, and stands as one.
         if message.is_prompt or not turns:
             turns.append(PastTurn(message.content))
         elif message.role == "assistant":
             turns[-1].answer = "" if message.calls or message.partial else message.content
-            calls = (call for call in message.calls if call.name in _WRITES)
-            written = {call.id: str(call.arguments.get("new_path") or call.arguments.get("path")) for call in calls}
-        elif message.call_id in written and message.status == "ok":
-            turns[-1].paths = list(dict.fromkeys([*turns[-1].paths, written[message.call_id]]))
-        elif message.tool.startswith("execute_"):
-            turns[-1].output = message.content
+            calls = {call.id: call for call in message.calls}
+        elif message.call_id in calls:
+            call = calls[message.call_id]
+            kind = dialogue.catalogue.describe(call).kind
+            path = call.arguments.get("new_path") or call.arguments.get("path")
+            if kind in WRITING_KINDS and message.status == "ok" and path:
+                turns[-1].paths = list(dict.fromkeys([*turns[-1].paths, str(path)]))
+            elif kind in ("run", "control"):
+                turns[-1].output = message.content
     return turns
 
 
-def earlier_turns(history: Sequence[Message]) -> list[PastTurn]:
+def earlier_turns(dialogue: Dialogue) -> list[PastTurn]:
     """Those before the prompt that is being answered."""
-    return past_turns(history)[:-1]
+    return past_turns(dialogue)[:-1]
 
 
 def recap(turns: Sequence[PastTurn], room: int) -> str:

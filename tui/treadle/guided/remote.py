@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from treadle.agent.reports import USER_SAYS
 from treadle.agent.turn import Turn
 from treadle.events import Finished
 from treadle.guided.briefing import Briefing
@@ -43,8 +42,8 @@ async def run_on_remote(briefing: Briefing) -> Finished:
     remote = await briefing.choose(f"Which of these servers is meant: {', '.join(names)}?", names)
     listing = await turn.call(ToolCall(LIST, {"remote": remote}))
     if listing.status != "ok":
-        return Finished("error", listing.text.removesuffix(" Tell the user."))
-    programs = [name for name in listing.text.rpartition(": ")[2].split(", ") if name != "(none)"]
+        return Finished("error", listing.body)
+    programs = list(listing.names)
     may_run = programs and any(tool.spec.name == EXECUTE for tool in turn.tools) and not turn.planning
     topics = ["available commands", "server state"]
     if not may_run or await briefing.choose(_TOPIC.format(request=request), topics) == topics[0]:
@@ -59,7 +58,7 @@ async def run_on_remote(briefing: Briefing) -> Finished:
         result = await turn.call(ToolCall(EXECUTE, {"remote": remote, "commands": commands}))
         if result.status != "refused":
             return await answer(briefing, _EXPLAIN.format(output=clipped(result.text, briefing.budget)))
-        if not (reason := result.text.partition(USER_SAYS)[2]):
+        if not result.note:
             break
-        briefing = replace(briefing, request=f"{briefing.request}\n{reason}")
+        briefing = replace(briefing, request=f"{briefing.request}\n{result.note}")
     return Finished("done")

@@ -46,7 +46,7 @@ async def asks_for_change(turn: Turn, excerpts: Sequence[FileExcerpt] = ()) -> b
 
 def warming(dialogue: Dialogue, door: Door, index: Index, draft: str) -> Request:
     """What the first request is sure to start with. A server cannot be stopped from reading, so this is no guess."""
-    system = system_message(dialogue, past_turns(dialogue.history()))
+    system = system_message(dialogue, past_turns(dialogue))
     draft = draft[: -len(draft.rsplit(None, 1)[-1])] if draft[-1:].strip() else draft
     with suppress(Refusal):
         places = subject_of(door, index, draft, finished=False).evident if draft.strip() else []

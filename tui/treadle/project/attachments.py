@@ -46,8 +46,8 @@ class Attachment:
 
 def chosen(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget: int) -> list[Attachment]:
     """What `named` comes to. `typed` are the mentions in the user's own words, where `@` is leave to send a secret."""
-    trial = _trial(door)
-    trial.permitted |= consented(typed)
+    trial = door.for_preview()
+    trial.permit_names(consented(typed))
     found: dict[tuple[str, object], Attachment] = {}
     for mention in named:
         path, lines = mention.path, mention.lines
@@ -106,13 +106,6 @@ def attach(
             texts[each] = str(refusal)
             notices.append(Notice(f"Not attached. {refusal}", "warning"))
     return [texts[each] for each in wanted if each in texts], tuple(pictures), notices
-
-
-def _trial(door: Door) -> Door:
-    """A door that opens for the same files, and whose record of what was seen nobody keeps."""
-    trial = Door(door.workspace)
-    trial.permitted |= {*door.permitted, *door.seen}
-    return trial
 
 
 def _size(door: Door, mention: Mention, budget: int) -> int:

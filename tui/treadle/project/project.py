@@ -109,7 +109,7 @@ class Project:
         """
         named = mentions(self.door.workspace, prompt)
         named_by_user = named if typed == prompt else mentions(self.door.workspace, typed)
-        self.door.permitted |= attachments.consented(named_by_user)
+        self.door.permit_names(attachments.consented(named_by_user))
         planned = attachments.chosen(self.door, named, named_by_user, budget)
         return attachments.attach(self.door, planned, budget, refused)
 

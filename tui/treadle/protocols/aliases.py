@@ -7,22 +7,34 @@ from collections.abc import Sequence
 from typing import Any
 
 from treadle.changes.blocks import has_blocks
-from treadle.messages import ToolCall, ToolSpec
+from treadle.messages import PROGRESS, ToolCall, ToolKind, ToolSpec
 from treadle.protocols.coercion import coerce
 from treadle.protocols.patching import patch_in
-from treadle.protocols.spellings import ARGUMENTS, EDITORS, TOOL_SPELLINGS, TOOLS, folded
+from treadle.protocols.spellings import EDITORS, folded, lookup_table
 
-PROGRESS = "task_progress"
+PATCH_TOOL = "apply_patch"
+"""The tool that takes a patch, wherever in a reply that was found."""
 _EDIT = ("path", "old_text", "new_text", "replace_all", "start_line")
 
 
 class Toolbox:
-    """The tools on offer, under every name that a model may use for them."""
+    """The tools on offer, under every name that a model may use for them.
 
-    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+    `known` are the built-in tools. A call to one of them is read as a call even while that tool is not on offer.
+    """
+
+    def __init__(self, tools: Sequence[ToolSpec], known: Sequence[ToolSpec] = ()) -> None:
         self._specs = {tool.name: tool for tool in tools}
-        self._names = TOOLS | {folded(name): name for name in self._specs}
-        spellings = {*self._specs, *TOOL_SPELLINGS, *" ".join(TOOL_SPELLINGS.values()).split()}
+        self._kinds = {tool.name: tool.kind for tool in (*tools, *known)}
+        other_names: dict[str, str] = {}
+        self._arguments: dict[str, dict[str, str]] = {}
+        for tool in (*known, *tools):
+            if tool.spellings:
+                other_names[tool.name] = tool.spellings.names
+                self._arguments[tool.name] = lookup_table(tool.spellings.arguments)
+        self._known_names = lookup_table(other_names)
+        self._names = self._known_names | {folded(name): name for name in self._specs}
+        spellings = {*self._specs, *other_names, *" ".join(other_names.values()).split()}
         self.distinctive = sorted(name for name in spellings if "_" in name or name in self._specs)
         """The names that are unlikely to be a word of prose or code."""
         self.distinctive_pattern = f"(?:{'|'.join(map(re.escape, self.distinctive))})"
@@ -36,16 +48,21 @@ class Toolbox:
 
     def knows(self, written: str) -> bool:
         name = self.name(written)
-        return name in self._specs or name in ARGUMENTS or folded(name) in EDITORS
+        return name in self._specs or name in self._arguments or folded(name) in EDITORS
 
-    def offers(self, name: str) -> bool:
-        return name in self._specs
+    def kind(self, name: str) -> ToolKind:
+        return self._kinds.get(name, "other")
+
+    @property
+    def can_edit(self) -> bool:
+        """Whether a tool that edits files is on offer, which none is in plan mode."""
+        return any(self.kind(name) == "edit" for name in self._specs)
 
     def parameters(self, tool: str) -> dict[str, Any]:
         """Each parameter's schema, in order."""
         if spec := self._specs.get(name := self.name(tool)):
             return dict(spec.parameters.get("properties") or {})
-        return {"patch": {"type": "string"}} if name == "apply_patch" else {}
+        return {"patch": {"type": "string"}} if name == PATCH_TOOL else {}
 
     def argument(self, tool: str, written: str) -> str | None:
         """Our name for an argument, or None if the tool has no such one."""
@@ -56,22 +73,22 @@ class Toolbox:
             jobs = ("write_to_file", "replace_in_file", "execute_command")
             return next(filter(None, (self.argument(job, written) for job in jobs)), None)
         declared = {folded(key): key for key in (*self.parameters(name), PROGRESS)}
-        return declared.get(folded(written)) or ARGUMENTS.get(name, {}).get(folded(written))
+        return declared.get(folded(written)) or self._arguments.get(name, {}).get(folded(written))
 
     def canonical(self, call: ToolCall) -> ToolCall:
         """The call under our names, with arguments of the types that its schema asks for."""
         name, given = self.name(call.name), call.arguments
         if name not in self._specs and folded(name) in EDITORS:
-            name = TOOLS.get(folded(str(given.get("command"))), name)
+            name = self._known_names.get(folded(str(given.get("command"))), name)
             given = {key: value for key, value in given.items() if key != "command"}
         if len(given) == 1 and (key := next(iter(given))) in ("arguments", "parameters", "args", "input"):
             inner = coerce(given[key], {"type": "object"})
             given = inner if isinstance(inner, dict) and key not in self.parameters(name) else given
         arguments = self._renamed(name, given)
-        if name in ARGUMENTS:
+        if name in self._arguments:
             arguments = self._reshaped(name, {key: value for key, value in arguments.items() if value is not None})
             if (patch := patch_in(name, arguments)) is not None:
-                name, arguments = "apply_patch", patch
+                name, arguments = PATCH_TOOL, patch
         schemas = self.parameters(name)
         if isinstance(steps := arguments.get(PROGRESS), list):
             arguments[PROGRESS] = "\n".join(map(_step, steps))

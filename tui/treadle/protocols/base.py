@@ -21,6 +21,8 @@ class Exchange:
     workspace: Workspace
     window: int
     chat: Chat
+    known: Sequence[ToolSpec] = ()
+    """The built-in tools, on offer or not."""
 
 
 @dataclass(frozen=True, slots=True)

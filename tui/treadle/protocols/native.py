@@ -3,13 +3,12 @@
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 
-from treadle.messages import Message, Request, ToolSpec
-from treadle.protocols.aliases import PROGRESS
+from treadle.messages import PROGRESS, Message, Request, ToolSpec
 from treadle.protocols.base import Exchange, Piece
 from treadle.protocols.reading import read_reply
 
 # These come beside other calls, so their schemas spend no tokens on the checklist. It is still read from them.
-_MINOR = ("move_file", "delete_file")
+_KINDS_WITHOUT_CHECKLIST = ("move", "delete")
 
 
 class NativeProtocol:
@@ -28,7 +27,7 @@ class NativeProtocol:
 
 
 def _with_progress(tool: ToolSpec) -> ToolSpec:
-    if tool.name in _MINOR:
+    if tool.kind in _KINDS_WITHOUT_CHECKLIST:
         return tool
     properties = (tool.parameters.get("properties") or {}) | {PROGRESS: {"type": "string"}}
     return replace(tool, parameters=tool.parameters | {"properties": properties})

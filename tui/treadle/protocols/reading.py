@@ -15,7 +15,7 @@ async def read_reply(exchange: Exchange, request: Request) -> AsyncGenerator[Pie
     # Imported here because it brings in `regex`, which nothing needs before the first reply.
     from treadle.protocols.scan import Scanner
 
-    toolbox = Toolbox(exchange.tools)
+    toolbox = Toolbox(exchange.tools, exchange.known)
     scanner = Scanner(toolbox)
     thoughts: list[str] = []
     native: list[ToolCall] = []

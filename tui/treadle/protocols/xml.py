@@ -5,8 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from itertools import groupby
 from typing import Any
 
-from treadle.messages import Message, Request, ToolCall, ToolSpec
-from treadle.protocols.aliases import PROGRESS
+from treadle.messages import PROGRESS, Message, Request, ToolCall, ToolSpec
 from treadle.protocols.base import Exchange, Piece
 from treadle.protocols.coercion import kinds
 from treadle.protocols.reading import read_reply

@@ -12,6 +12,10 @@ from treadle.workspace.versions import Version
 FORMAT = 2
 MAX_NESTING = 200
 
+# The tools that wrote files in the releases that stored no `note`, and how their answered results began.
+_RELEASED_WRITERS = ("write_to_file", "replace_in_file", "apply_patch", "move_file", "delete_file")
+_RELEASED_ANSWERS = ("The user rejected ", "The user did not let ", "Created ", "Updated ", "Deleted ", "Moved ")
+
 
 class _Entry(Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults=True):
     """Entries refer to each other by their position in the list."""
@@ -120,6 +124,9 @@ def document(entry: Entry) -> dict[str, Any]:
     values: dict[str, Any] = json.loads(json.dumps(msgspec.to_builtins(entry)))
     if isinstance(entry, Said):
         values["message"] = {key: value for key, value in values["message"].items() if value or key == "role"}
+        if entry.message.role == "tool":
+            # Stored even when empty, since a result without the field is taken for one of an earlier release.
+            values["message"]["note"] = entry.message.note
     return values
 
 
@@ -132,9 +139,21 @@ def entries_from(rows: list[dict[str, Any]]) -> list[Entry]:
             _as_text(row, "call_id")
         elif row["kind"] == "message":
             _as_text(row["message"], "call_id")
+            if row["message"].get("role") == "tool" and "note" not in row["message"]:
+                row["message"]["note"] = _note_in_text(row["message"])
             for call in row["message"].get("calls", ()):
                 _as_text(call, "id")
     return msgspec.convert(rows, list[Entry])
+
+
+def _note_in_text(result: dict[str, Any]) -> str:
+    """Earlier releases kept the user's note only in a result's text. A file's text or a command's output is not it."""
+    content = str(result.get("content", ""))
+    answers_proposal = result.get("tool") in _RELEASED_WRITERS or result.get("status") == "refused"
+    if not answers_proposal or not content.startswith(_RELEASED_ANSWERS):
+        return ""
+    report = content.partition("\nThen the check `")[0]
+    return report.partition("\nThe user says: ")[2]
 
 
 def _as_text(row: dict[str, Any], key: str) -> None:

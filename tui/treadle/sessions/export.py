@@ -55,6 +55,7 @@ def _row(message: Message) -> dict[str, Any]:
         "treadle_automatic": message.automatic,
         "treadle_steering": message.steering,
         "treadle_pictures": msgspec.to_builtins(message.pictures),
+        "treadle_note": message.note,
         "treadle_replay": message.replay,
         "treadle_status": message.status != "ok" and message.status,
     }

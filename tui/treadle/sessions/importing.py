@@ -71,6 +71,7 @@ def _message(value: dict[str, Any]) -> Message:
         status=row["treadle_status"] if row.get("treadle_status") in ("failed", "refused") else "ok",
         pictures=msgspec.convert(row.get("treadle_pictures") or (), tuple[Picture, ...]),
         steering=row.get("treadle_steering") is True,
+        note=_text(row.get("treadle_note")) if is_result else "",
         replay=_text(row.get("treadle_replay")),
     )
 

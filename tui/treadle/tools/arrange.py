@@ -6,18 +6,33 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from msgspec import Struct
+
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.errors import Refusal
-from treadle.tools.base import Scope, Tool, spec
+from treadle.messages import Spellings
+from treadle.tools.base import Caption, Scope
+from treadle.tools.typed import FOLDER_SPELLINGS, PATH_SPELLINGS, typed_tool
 from treadle.tools.write import path_in
 
 MAX_FILES = 500
 
 
-def _move(arguments: dict[str, Any], scope: Scope) -> ChangeSet:
-    source, target = _entry(arguments["path"], scope), _entry(arguments["new_path"], scope)
-    if arguments["new_path"].endswith("/") or (source != target and scope.workspace.resolve(target).is_dir()):
+class MoveArguments(Struct):
+    path: str
+    new_path: str
+
+
+class DeleteArguments(Struct):
+    path: str
+
+
+def _move(arguments: MoveArguments, scope: Scope) -> ChangeSet:
+    source = _entry(arguments.path, scope)
+    target = _entry(arguments.new_path, scope)
+    into_folder = arguments.new_path.endswith("/") or (source != target and scope.workspace.resolve(target).is_dir())
+    if into_folder:
         target = _entry(f"{target}/{source.rpartition('/')[2]}", scope)
     if f"{target}/".startswith(f"{source}/"):
         raise Refusal(f"{source} cannot move to itself, or into itself. Give another new_path.")
@@ -30,8 +45,8 @@ def _move(arguments: dict[str, Any], scope: Scope) -> ChangeSet:
     return ChangeSet(tuple(edits))
 
 
-def _delete(arguments: dict[str, Any], scope: Scope) -> ChangeSet:
-    edits = _files(_entry(arguments["path"], scope), scope)
+def _delete(arguments: DeleteArguments, scope: Scope) -> ChangeSet:
+    edits = _files(_entry(arguments.path, scope), scope)
     return ChangeSet(tuple(replace(edit, new=b"", deleted=True) for edit in edits))
 
 
@@ -68,13 +83,31 @@ def _files(name: str, scope: Scope) -> list[FileEdit]:
     return edits
 
 
-MOVE_FILE = Tool(
-    spec("move_file", "Move or rename a file.", {"path": "string", "new_path": "string"}),
+def _both_paths(arguments: dict[str, Any]) -> str:
+    return f"{arguments.get('path') or '.'} → {arguments.get('new_path') or ''}"
+
+
+MOVE_FILE = typed_tool(
+    "move_file",
+    "Move or rename a file.",
+    MoveArguments,
     lambda arguments, scope: asyncio.to_thread(_move, arguments, scope),
-    writes=True,
+    kind="move",
+    caption=Caption("move", _both_paths),
+    spellings=Spellings(
+        "move mv rename rename_file move_path rename_path file_move",
+        {
+            "path": f"{PATH_SPELLINGS} source src from old old_path old_name source_path source_file from_path",
+            "new_path": "destination dest dst to new new_name target target_path destination_path dest_path to_path",
+        },
+    ),
 )
-DELETE_FILE = Tool(
-    spec("delete_file", "Delete a file.", {"path": "string"}),
+DELETE_FILE = typed_tool(
+    "delete_file",
+    "Delete a file.",
+    DeleteArguments,
     lambda arguments, scope: asyncio.to_thread(_delete, arguments, scope),
-    writes=True,
+    kind="delete",
+    caption=Caption("delete", "path"),
+    spellings=Spellings("delete rm remove remove_file delete_path file_delete", {"path": FOLDER_SPELLINGS}),
 )

@@ -2,77 +2,103 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+
+from msgspec import Struct
 
 from treadle.config import Config
 from treadle.errors import Refusal, TreadleError
 from treadle.events import CommandProposal, Decision
+from treadle.messages import Spellings
 from treadle.printable import without_key
 from treadle.shell.allowlist import is_read_only, prefix_of
 from treadle.shell.bash import CommandEnd, Confine, run_bash, unconfined
 from treadle.shell.denials import denied
-from treadle.shell.feed import SHOWN_AT_ONCE, SHOWN_EVERY_SECONDS, SHOWN_IN_ALL, OutputFeed
+from treadle.shell.feed import OutputFeed
 from treadle.shell.jobs import Jobs
 from treadle.shell.output import Printout
 from treadle.shell.process import shortened
 from treadle.shell.sandbox import Sandbox
-from treadle.tools.base import Pending, Result, Scope, Tool, spec
+from treadle.tools.base import Caption, Pending, Scope, Tool
 from treadle.tools.jobs import job_report, job_tools
+from treadle.tools.result import CommandRun, Result
+from treadle.tools.typed import CWD_SPELLINGS, Flag, Unlisted, typed_tool
 from treadle.workspace.secrets import is_secret
-
-__all__ = [
-    "SHOWN_AT_ONCE",
-    "SHOWN_EVERY_SECONDS",
-    "SHOWN_IN_ALL",
-    "command_tool",
-    "command_tools",
-    "run_command",
-    "run_sandboxed",
-]
 
 MAX_COMMAND_BYTES = 100_000
 
 Confinement = Callable[[CommandProposal], bool]
-"""The gate's word on whether an approved command runs in the sandbox."""
+"""Asks the gate whether an approved command runs in the sandbox."""
 
-_SPEC = spec(
-    "execute_command",
-    "Run a shell command. Use background for servers.",
-    {"command": "string"},
-    {"cwd": "string", "background": "boolean"},
-)
-_FOLDER_NAMES = ("cwd", "workdir", "working_dir", "working_directory", "directory", "dir")
-_BACKGROUND_NAMES = ("background", "run_in_background", "is_background")
 _ENDS_IN_AMPERSAND = re.compile(r"(?<![&>|])&(\s|$)")
 _ROOM_FOR_NOTES = 400
+_CANNOT_EXECUTE, _NOT_FOUND = 126, 127
 _NEW_REPOSITORY = (
     "\n[This command made .git. Its config and hooks can run programs, so read them before you use git.]\n"
 )
+_SPELLINGS = Spellings(
+    "bash sh shell run exec execute terminal run_command run_shell run_shell_command shell_command "
+    "execute_bash exec_command execute_shell run_terminal_cmd run_terminal_command run_in_terminal",
+    {
+        "command": "cmd command_line script shell_command",
+        "cwd": CWD_SPELLINGS,
+        "background": "run_in_background is_background",
+    },
+)
+
+
+class CommandArguments(Struct):
+    command: str
+    cwd: str = ""
+    background: Flag = False
+    # Another spelling keeps its name when a model sends it beside ours, which it may have left empty.
+    workdir: Unlisted = None
+    working_dir: Unlisted = None
+    working_directory: Unlisted = None
+    directory: Unlisted = None
+    dir: Unlisted = None
+    run_in_background: Unlisted = None
+    is_background: Unlisted = None
+
+    @property
+    def folder(self) -> str:
+        other = self.workdir or self.working_dir or self.working_directory or self.directory or self.dir
+        return str(self.cwd or other or ".")
+
+    @property
+    def in_background(self) -> bool:
+        flags = (self.background, self.run_in_background, self.is_background)
+        return any(flag in (True, "true", "True") for flag in flags)
 
 
 def command_tools(config: Config, jobs: Jobs, confinement: Confinement) -> list[Tool]:
-    async def prepare(arguments: dict[str, Any], scope: Scope) -> Result | Pending:
-        command = _checked(arguments["command"])
-        background = any(arguments.get(name) in (True, "true", "True") for name in _BACKGROUND_NAMES)
-        invocation = _Invocation(config, jobs, scope, _folder(arguments, scope), background)
+    """`execute_command`, and then the tools for the jobs that it starts."""
+
+    async def prepare(arguments: CommandArguments, scope: Scope) -> Result | Pending:
+        command = _checked(arguments.command)
+        invocation = _Invocation(config, jobs, scope, _folder(arguments.folder, scope), arguments.in_background)
         if scope.planning:
             return await invocation.run_read_only(command)
         proposal = CommandProposal(command, str(invocation.folder), prefix_of(command))
 
         async def apply(decision: Decision) -> Result:
-            return await invocation.run_as_decided(command, decision, decision.sandboxed or confinement(proposal))
+            confined = decision.sandboxed or confinement(proposal)
+            return await invocation.run_as_decided(command, decision, confined)
 
         return Pending(proposal, apply)
 
-    also_takes = frozenset(_FOLDER_NAMES + _BACKGROUND_NAMES)
-    return [Tool(_SPEC, prepare, runs=True, plans=True, also_takes=also_takes), *job_tools(config, jobs)]
-
-
-def command_tool(config: Config) -> Tool:
-    """`execute_command` alone, which confines a command only if the decision on it says so."""
-    return command_tools(config, Jobs(), lambda proposal: False)[0]
+    execute = typed_tool(
+        "execute_command",
+        "Run a shell command. Use background for servers.",
+        CommandArguments,
+        prepare,
+        kind="run",
+        caption=Caption("run", "command"),
+        spellings=_SPELLINGS,
+    )
+    return [execute, *job_tools(config, jobs)]
 
 
 async def run_command(command: str, config: Config, scope: Scope) -> Result:
@@ -101,15 +127,17 @@ class _Invocation:
         return self.jobs.sandbox(self.config, self.scope.workspace.root, is_secret)
 
     async def run_as_decided(self, command: str, decision: Decision, confined: bool) -> Result:
+        """Run the command, or what the user made of it."""
         run = _Invocation.run_confined if confined else _Invocation.run
-        edited = command if decision.text is None else decision.text.strip()
-        if edited == command:
+        if decision.text is None or decision.text.strip() == command:
             return await run(self, command)
+        edited = decision.text.strip()
         if not edited:
             return Result("The user erased the command, so nothing ran.", "not run", "refused")
         notice = f"The user changed the command. What ran was: {shortened(edited, self.scope.budget // 4)}\n"
-        result = await run(replace(self, scope=replace(self.scope, budget=self.scope.budget - len(notice))), edited)
-        return replace(result, text=notice + result.text, summary=f"edited, {result.summary}")
+        smaller_scope = replace(self.scope, budget=self.scope.budget - len(notice))
+        result = await run(replace(self, scope=smaller_scope), edited)
+        return replace(_introduced(result, notice), summary=f"edited, {result.summary}")
 
     async def run(self, command: str, confine: Confine = unconfined) -> Result:
         if not self.background:
@@ -120,30 +148,32 @@ class _Invocation:
     async def run_confined(self, command: str) -> Result:
         """If the sandbox seems to be why it fails, the user is asked whether to run it again outside."""
         repository = self.scope.workspace.root / ".git"
-        was_guarded = repository.exists()
+        had_repository = repository.exists()
+        need = ""
         try:
             await self.sandbox.confiner()
             result = await self.run(command, self.sandbox.confine(job=self.background))
-            if repository.exists() and not was_guarded:
+            if repository.exists() and not had_repository:
                 self.scope.output(_NEW_REPOSITORY)
-            need = denied(result.text, await self.sandbox.view(), self.folder) if result.status == "failed" else ""
+            if result.status == "failed" and result.run:
+                need = denied(result.run.output, await self.sandbox.view(), self.folder)
         except Refusal:
             raise
         except TreadleError as error:
-            return _not_started(error)
+            return _not_started(command, error)
         if not need:
             return result
+        return await self._offer_outside(command, result, need)
+
+    async def _offer_outside(self, command: str, failure: Result, need: str) -> Result:
         reason = f"It failed in the sandbox, and seems to need {need}. Run it again outside the sandbox?"
         decision = await self.scope.ask(CommandProposal(command, str(self.folder), reason=reason))
         if decision.approved and not decision.sandboxed:
             self.scope.output("\n[again, outside the sandbox]\n")
             result = await self.run_as_decided(command, decision, confined=False)
             return replace(result, summary=f"outside the sandbox, {result.summary}")
-        advice = (
-            f"It ran in a sandbox and seems to need {need}. It may not run outside. Do without it, or tell the user."
-        )
-        said = f"\nThe user says: {decision.note}" if decision.note else ""
-        return replace(result, text=f"{result.text}\n{advice}{said}")
+        body = f"{failure.body}\nIt ran in a sandbox and seems to need {need}. It may not run outside."
+        return replace(failure, body=body, advice="Do without it, or tell the user.", note=decision.note)
 
     async def run_read_only(self, command: str) -> Result:
         if self.background or not is_read_only(command):
@@ -164,47 +194,58 @@ async def _run(command: str, config: Config, scope: Scope, folder: Path, confine
         shown.add(data)
 
     try:
-        outcome = await run_bash(command, folder, config.command_timeout, take, confine)
+        end = await run_bash(command, folder, config.command_timeout, take, confine)
     except (OSError, ValueError, TreadleError) as error:
-        return _not_started(error)
+        return _not_started(command, error)
     finally:
         shown.flush()
+    # The sandbox takes its background processes with it, so only the command's text shows that there were any.
     if confine is not unconfined and _ENDS_IN_AMPERSAND.search(command) and "wait" not in command:
-        outcome = replace(outcome, left_behind=True)
-    output = without_key(kept.text(), config.api_key) or "(no output)"
-    text = f"{_verdict(outcome, config.command_timeout)}\n{output}"
-    return Result(text, outcome.summary, "failed" if outcome.failed else "ok")
+        end = replace(end, left_behind=True)
+    output = without_key(kept.text(), config.api_key)
+    body = f"{_ending(end, config.command_timeout)}\n{output or '(no output)'}"
+    run = CommandRun(command, output, started=end.code not in (_CANNOT_EXECUTE, _NOT_FOUND))
+    return Result(body, end.summary, "failed" if end.failed else "ok", run=run)
 
 
-def _not_started(error: Exception) -> Result:
-    return Result(f"The command could not start: {str(error).rstrip('.')}. Tell the user.", "could not start", "failed")
+def _not_started(command: str, error: Exception) -> Result:
+    body = f"The command could not start: {str(error).rstrip('.')}."
+    run = CommandRun(command, started=False, first_line=None)
+    return Result(body, "could not start", "failed", advice="Tell the user.", run=run)
 
 
-def _checked(command: object) -> str:
-    if not isinstance(command, str) or not command.strip() or "\0" in command:
+def _introduced(result: Result, lines: str) -> Result:
+    """The result with whole `lines` above its body."""
+    run = result.run
+    if run and run.first_line is not None:
+        run = replace(run, first_line=run.first_line + lines.count("\n"))
+    return replace(result, body=lines + result.body, run=run)
+
+
+def _checked(command: str) -> str:
+    if not command.strip() or "\0" in command:
         raise Refusal('Give the command as one string of text, such as "ls -l".')
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise Refusal(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Write it to a script, then run that.")
     return command.strip()
 
 
-def _folder(arguments: dict[str, Any], scope: Scope) -> Path:
-    name = next(filter(None, map(arguments.get, _FOLDER_NAMES)), ".")
-    folder = scope.workspace.resolve(str(name))
-    try:
+def _folder(name: str, scope: Scope) -> Path:
+    folder = scope.workspace.resolve(name)
+    with suppress(OSError):
         if folder.is_dir():
             return folder
-    except OSError:
-        pass
     raise Refusal(f"{name} is not a folder, so nothing ran. Give a folder of the workspace as cwd, or leave cwd out.")
 
 
-def _verdict(outcome: CommandEnd, seconds: float) -> str:
-    if outcome.timed_out:
+def _ending(end: CommandEnd, seconds: float) -> str:
+    if end.timed_out:
         return f"Timed out after {seconds:g} s and was ended. Run something that finishes sooner, or use background."
-    if outcome.code < 0:
-        return f"Killed by signal {-outcome.code}."
-    verdict = f"Exit code {outcome.code}."
-    if outcome.pipe_code and not outcome.code:
-        verdict = f"Exit code {outcome.pipe_code} inside a pipe, whose last command gave 0."
-    return verdict + " A background process was ended. To keep one, set background to true." * outcome.left_behind
+    if end.code < 0:
+        return f"Killed by signal {-end.code}."
+    ending = f"Exit code {end.code}."
+    if end.pipe_code and not end.code:
+        ending = f"Exit code {end.pipe_code} inside a pipe, whose last command gave 0."
+    if end.left_behind:
+        ending += " A background process was ended. To keep one, set background to true."
+    return ending

@@ -1,25 +1,42 @@
 """`find_code`."""
 
 import asyncio
-from typing import Any
+
+from msgspec import Struct
 
 from treadle.code.index import Index
 from treadle.code.ranking import Hit
 from treadle.counting import counted
 from treadle.errors import Refusal
-from treadle.tools.base import Result, Scope, Tool, spec
+from treadle.messages import Spellings
+from treadle.tools.base import Caption, Result, Scope, Tool
+from treadle.tools.typed import typed_tool
 from treadle.workspace.text import split_lines
 
 LISTED = 12
 SHOWN_LINES = 80
 
 
-def find_tool(index: Index) -> Tool:
-    async def find_code(arguments: dict[str, Any], scope: Scope) -> Result:
-        return await asyncio.to_thread(_found, index, arguments["query"], scope)
+class FindArguments(Struct):
+    query: str
 
-    described = spec("find_code", "Find definitions by name or by what they do.", {"query": "string"})
-    return Tool(described, find_code, read_only=True)
+
+def find_tool(index: Index) -> Tool:
+    async def find_code(arguments: FindArguments, scope: Scope) -> Result:
+        return await asyncio.to_thread(_found, index, arguments.query, scope)
+
+    return typed_tool(
+        "find_code",
+        "Find definitions by name or by what they do.",
+        FindArguments,
+        find_code,
+        kind="search",
+        caption=Caption("find", "query"),
+        spellings=Spellings(
+            "codebase_search semantic_search code_search find_symbol find_definition search_symbols",
+            {"query": "name symbol symbol_name search text pattern description"},
+        ),
+    )
 
 
 def _found(index: Index, query: str, scope: Scope) -> Result:

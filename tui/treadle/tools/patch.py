@@ -7,21 +7,31 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from msgspec import Struct
+
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.matching import apply_edits
-from treadle.changes.patches.files import FilePatch, file_patches
+from treadle.changes.patches.files import FilePatch, file_patches, named_in
 from treadle.changes.patches.passages import passages
 from treadle.changes.staging import Staging
 from treadle.errors import Refusal
+from treadle.messages import Spellings
 from treadle.tools.arrange import DELETE_FILE, MOVE_FILE
-from treadle.tools.base import Scope, Tool, spec
+from treadle.tools.base import Caption, Scope, Tool
 from treadle.tools.door import Closed
+from treadle.tools.typed import CWD_SPELLINGS, PATH_SPELLINGS, typed_tool
 from treadle.tools.write import WRITE_TO_FILE, complete, file_name, staged
 from treadle.workspace.text import line_end
 
 
-async def _apply(arguments: dict[str, Any], scope: Scope) -> ChangeSet:
+class PatchArguments(Struct):
+    patch: str
+    path: str = ""
+    cwd: str = ""
+
+
+async def _apply(arguments: PatchArguments, scope: Scope) -> ChangeSet:
     """Each edit starts from what those before it have left, which is how the reply's own staging takes them."""
     trial = replace(scope, staging=Staging(scope.workspace))
     trial.staging.add(*scope.staging.changes)
@@ -36,9 +46,9 @@ async def _apply(arguments: dict[str, Any], scope: Scope) -> ChangeSet:
         trial.staging.add(*more)
         edits.extend(more)
 
-    folder, path = arguments.get("cwd") or "", ""
+    folder, path = arguments.cwd, ""
     try:
-        for patch in await asyncio.to_thread(_read, arguments["patch"], arguments.get("path") or ""):
+        for patch in await asyncio.to_thread(_read, arguments.patch, arguments.path):
             path = await asyncio.to_thread(_path, patch, folder, trial)
             if patch.created:
                 await stage(WRITE_TO_FILE, path=path, content=_ended("".join(hunk.new for hunk in patch.hunks), patch))
@@ -84,7 +94,7 @@ def _path(patch: FilePatch, folder: str, scope: Scope) -> str:
 def _only_fit(patch: FilePatch, scope: Scope) -> str:
     """A patch without a name is for the one file, of those that the model has seen, that has its old text."""
     fits = []
-    for name in list(scope.door.seen):
+    for name in scope.door.seen_files():
         with suppress(Refusal):
             text = scope.workspace.decode(name, staged(name, scope) or b"")
             if all(edit.old for edit in patch.edits(text)) and apply_edits(text, patch.edits(text)) != text:
@@ -111,9 +121,26 @@ def _ended(text: str, patch: FilePatch) -> str:
     return text + line_end(text) if patch.final_newline else text[:-1].removesuffix("\r")
 
 
-APPLY_PATCH = Tool(
-    spec("apply_patch", "Apply a patch.", {"patch": "string"}, {"path": "string", "cwd": "string"}),
+def _patched_files(arguments: dict[str, Any]) -> str:
+    if arguments.get("path"):
+        return str(arguments["path"])
+    return ", ".join(named_in(passages(str(arguments.get("patch")), alone=True)))
+
+
+APPLY_PATCH = typed_tool(
+    "apply_patch",
+    "Apply a patch.",
+    PatchArguments,
     _apply,
-    writes=True,
+    kind="edit",
+    caption=Caption("patch", _patched_files),
+    spellings=Spellings(
+        "patch patch_file apply_unified_diff apply_udiff",
+        {
+            "patch": "input diff patch_text patch_content content text unified_diff command cmd",
+            "path": PATH_SPELLINGS,
+            "cwd": CWD_SPELLINGS,
+        },
+    ),
     offered=lambda: False,
 )

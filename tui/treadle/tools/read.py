@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any
+
+from msgspec import Struct
 
 from treadle.code.definitions import outline
 from treadle.counting import counted
 from treadle.errors import Refusal
-from treadle.tools.base import Result, Scope, Tool, spec
+from treadle.messages import Spellings
+from treadle.tools.base import Caption, Result, Scope
 from treadle.tools.door import Closed, Door
+from treadle.tools.typed import FOLDER_SPELLINGS, PATH_SPELLINGS, Unlisted, typed_tool
 from treadle.workspace.folder import Workspace
 from treadle.workspace.patterns import glob_test
 from treadle.workspace.text import split_lines
 
-GLOB_NAMES = ("glob", "include", "file_pattern")
-"""What other agents call the file filter. The schemas show only the first."""
-
+GLOB_SPELLINGS = "include includes file_pattern file_glob glob_pattern include_pattern"
 _DEEPEST_LISTING = 8
 
 
@@ -39,7 +40,7 @@ class Area:
             if not os.path.exists(door.workspace.root / name):  # noqa: PTH110 - never raises
                 raise Refusal(f"{path} does not exist. Leave out path to look in the whole workspace.")
             return cls(door, name)
-        if name not in door.permitted:
+        if not door.is_permitted(name):
             raise Closed(name, "is outside the workspace")
         folder, last = (place, ".") if place.is_dir() else (place.parent, place.name)
         own = Door(Workspace(folder, door.workspace.encoding))
@@ -65,13 +66,33 @@ class Area:
         return [f"In {self.prefix}", *names] if self.prefix and names else names
 
 
-def glob_in(arguments: dict[str, Any]) -> str:
-    """The file filter of a call, under whichever name, as one text or as a list."""
-    given = [value for name in GLOB_NAMES if (value := arguments.get(name))]
-    globs = [glob for value in given for glob in (value if isinstance(value, list) else [value])]
-    if not all(isinstance(glob, str) for glob in globs):
-        raise Refusal('glob must be a pattern such as "*.py". Send the call again.')
-    return ",".join(globs).strip()
+class ReadArguments(Struct):
+    path: str
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+class AreaArguments(Struct, kw_only=True):
+    """Where to look, and in which files."""
+
+    path: str = ""
+    glob: str = ""
+    # Another spelling keeps its name when a model sends it beside ours.
+    include: Unlisted = None
+    file_pattern: Unlisted = None
+
+    @property
+    def file_filter(self) -> str:
+        """Every pattern that was given, with commas between them."""
+        patterns = []
+        for given in (self.glob, self.include, self.file_pattern):
+            if isinstance(given, list):
+                patterns += given
+            elif given:
+                patterns.append(given)
+        if not all(isinstance(pattern, str) for pattern in patterns):
+            raise Refusal('glob must be a pattern such as "*.py". Send the call again.')
+        return ",".join(patterns).strip()
 
 
 def read(
@@ -129,27 +150,51 @@ def _outline(path: str, text: str, budget: int) -> str:
     return "".join(["The file is long. Its outline:\n", *kept, "…\n" * (len(kept) < len(rows)), "\n"]) if kept else ""
 
 
-async def _read_file(arguments: dict[str, Any], scope: Scope) -> Result:
-    start, end = arguments.get("start_line"), arguments.get("end_line")
-    path = scope.workspace.meant(arguments["path"])
+async def _read_file(arguments: ReadArguments, scope: Scope) -> Result:
+    path = scope.workspace.meant(arguments.path)
+    start, end = arguments.start_line, arguments.end_line
     return await asyncio.to_thread(read, scope.workspace, path, scope.budget, start, end, scope.door)
 
 
-async def _list_files(arguments: dict[str, Any], scope: Scope) -> Result:
-    area, glob = Area.at(scope.door, arguments.get("path") or "."), glob_in(arguments)
+async def _list_files(arguments: AreaArguments, scope: Scope) -> Result:
+    area = Area.at(scope.door, arguments.path or ".")
+    glob = arguments.file_filter
     names = await asyncio.to_thread(area.listing, scope.budget, glob)
-    nothing = f"(No file matches {glob}.)" if glob else "(No files.)"
-    return Result("\n".join(names) or nothing, counted(len(names) - bool(names and area.prefix), "file"))
+    if not names:
+        return Result(f"(No file matches {glob}.)" if glob else "(No files.)", "0 files")
+    count = len(names)
+    if area.prefix:
+        # The first line names the folder.
+        count -= 1
+    return Result("\n".join(names), counted(count, "file"))
 
 
-READ_FILE = Tool(
-    spec("read_file", "Read a file.", {"path": "string"}, {"start_line": "integer", "end_line": "integer"}),
+READ_FILE = typed_tool(
+    "read_file",
+    "Read a file.",
+    ReadArguments,
     _read_file,
-    read_only=True,
+    kind="read",
+    caption=Caption("read", "path"),
+    spellings=Spellings(
+        "read view view_file open_file cat get_file read_text_file file_read get_file_contents",
+        {
+            "path": PATH_SPELLINGS,
+            "start_line": "start line_start from_line offset",
+            "end_line": "end line_end to_line",
+            "limit": "",
+        },
+    ),
 )
-LIST_FILES = Tool(
-    spec("list_files", "List the files in a folder.", {}, {"path": "string", "glob": "string"}),
+LIST_FILES = typed_tool(
+    "list_files",
+    "List the files in a folder.",
+    AreaArguments,
     _list_files,
-    read_only=True,
-    also_takes=frozenset(GLOB_NAMES),
+    kind="read",
+    caption=Caption("list", "path"),
+    spellings=Spellings(
+        "list ls list_dir list_directory list_folder read_directory glob find_files file_search glob_file_search",
+        {"path": FOLDER_SPELLINGS, "glob": f"{GLOB_SPELLINGS} pattern"},
+    ),
 )

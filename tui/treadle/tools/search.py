@@ -5,13 +5,15 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from treadle.counting import counted
 from treadle.errors import Refusal
-from treadle.tools.base import Result, Scope, Tool, spec
+from treadle.messages import Spellings
+from treadle.tools.base import Caption, Result, Scope
 from treadle.tools.door import Door
-from treadle.tools.read import GLOB_NAMES, Area, glob_in
+from treadle.tools.read import GLOB_SPELLINGS, Area, AreaArguments
+from treadle.tools.typed import FOLDER_SPELLINGS, typed_tool
 from treadle.workspace.folder import MAX_FILE_BYTES, Workspace
 from treadle.workspace.secrets import is_secret
 
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 
 SECONDS = 20
 _LINE_LENGTH = 200
+
+
+class SearchArguments(AreaArguments):
+    pattern: str
 
 
 def search(
@@ -100,19 +106,24 @@ def _glance(path: str) -> bytes:
         return b""
 
 
-async def _search_files(arguments: dict[str, Any], scope: Scope) -> Result:
-    pattern, path, glob = arguments["pattern"], arguments.get("path") or ".", glob_in(arguments)
+async def _search_files(arguments: SearchArguments, scope: Scope) -> Result:
+    pattern, path, glob = arguments.pattern, arguments.path or ".", arguments.file_filter
     return await asyncio.to_thread(search, scope.workspace, pattern, path, scope.budget, glob, scope.door)
 
 
-SEARCH_FILES = Tool(
-    spec(
-        "search_files",
-        "Find lines that match a regular expression.",
-        {"pattern": "string"},
-        {"path": "string", "glob": "string"},
-    ),
+SEARCH_FILES = typed_tool(
+    "search_files",
+    "Find lines that match a regular expression.",
+    SearchArguments,
     _search_files,
-    read_only=True,
-    also_takes=frozenset(GLOB_NAMES),
+    kind="search",
+    caption=Caption("search", "pattern"),
+    spellings=Spellings(
+        "search grep rg ripgrep grep_search grep_files search_code search_text search_file_content",
+        {
+            "pattern": "regex query search search_term search_pattern text",
+            "path": FOLDER_SPELLINGS,
+            "glob": GLOB_SPELLINGS,
+        },
+    ),
 )

@@ -2,24 +2,40 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from typing import Any
+
+from msgspec import Struct
 
 from treadle.errors import Refusal
-from treadle.tools.base import Result, Scope, Tool, spec
+from treadle.tools.base import Caption, Result, Scope, Tool
+from treadle.tools.typed import typed_tool
 
 SKILL_TOOL_NAME = "read_skill"
+
+
+class SkillArguments(Struct):
+    name: str
 
 
 def skill_tool(skills: Callable[[], Mapping[str, tuple[str, str]]]) -> Tool:
     """`skills` gives each skill's path and text, by its name. The text has been through the door."""
 
-    async def read_skill(arguments: dict[str, Any], scope: Scope) -> Result:
-        found, name = await asyncio.to_thread(skills), "-".join(arguments["name"].lower().split())
+    async def read_skill(arguments: SkillArguments, scope: Scope) -> Result:
+        found = await asyncio.to_thread(skills)
+        name = "-".join(arguments.name.lower().split())
         if name not in found:
             raise Refusal(f"There is no skill {name!r}. Choose from: {', '.join(found)}.")
         path, text = found[name]
-        more = f"\n(Read {path} for the rest.)" if len(text) > scope.budget else ""
-        return Result(f"From {path}. Paths in it start from that folder.\n\n{text[: scope.budget]}{more}", name)
+        body = f"From {path}. Paths in it start from that folder.\n\n{text[: scope.budget]}"
+        if len(text) > scope.budget:
+            body += f"\n(Read {path} for the rest.)"
+        return Result(body, name)
 
-    schema = spec(SKILL_TOOL_NAME, "Read a skill's instructions.", {"name": "string"})
-    return Tool(schema, read_skill, read_only=True, offered=lambda: bool(skills()))
+    return typed_tool(
+        SKILL_TOOL_NAME,
+        "Read a skill's instructions.",
+        SkillArguments,
+        read_skill,
+        kind="read",
+        caption=Caption("skill", "name"),
+        offered=lambda: bool(skills()),
+    )

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from msgspec import Struct, structs
+
 from treadle.changes.blocks import has_blocks, parse_blocks
 from treadle.changes.edit import FileEdit
 from treadle.changes.matching import MAX_EDITS, Edit, apply_edits, unnumbered
@@ -13,21 +15,41 @@ from treadle.changes.patches.passages import PATCH_SUFFIXES, is_patch, passages
 from treadle.changes.placeholders import placeholder
 from treadle.code.languages import language_of
 from treadle.errors import Refusal
-from treadle.tools.base import Scope, Tool, spec
+from treadle.messages import Spellings
+from treadle.tools.base import Caption, Scope
+from treadle.tools.typed import PATH_SPELLINGS, Unlisted, typed_tool
 
 _OVERWRITING = (None, "", "w", "write", "overwrite", "rewrite", "create", "replace")
 # Taken as relative, these would make a folder called `~` or `C:` rather than reach the place that is meant.
 _ELSEWHERE = re.compile(r"~/|\$\{?HOME\}?/|[A-Za-z]:[\\/]|\.\.\\|\w+://")
 
 
-async def _write(arguments: dict[str, Any], scope: Scope) -> FileEdit:
-    name, content = file_name(arguments["path"], scope), _text(arguments, "content")
-    if _is_set(arguments.get("append")) or arguments.get("mode") in ("a", "append"):
+class WriteArguments(Struct):
+    path: str
+    content: str
+    append: Unlisted = None
+    mode: Unlisted = None
+
+
+class ReplaceArguments(Struct):
+    path: str
+    old_text: str
+    new_text: str
+    edits: Unlisted = None
+    """Further edits to the same file, each an object with the fields above and below."""
+    replace_all: Unlisted = None
+    whole_lines: Unlisted = None
+    start_line: Unlisted = None
+
+
+async def _write(arguments: WriteArguments, scope: Scope) -> FileEdit:
+    name = file_name(arguments.path, scope)
+    if _is_set(arguments.append) or arguments.mode in ("a", "append"):
         raise Refusal("write_to_file cannot append. Use replace_in_file, with the file's last line as old_text.")
-    if arguments.get("mode") not in _OVERWRITING:
+    if arguments.mode not in _OVERWRITING:
         raise Refusal("write_to_file has no such mode. Send it without, and set permissions with a command.")
     unchanged = FileEdit.of(name, _overwritten(name, scope), scope.workspace.encoding)
-    return await asyncio.to_thread(_rewritten, unchanged, content)
+    return await asyncio.to_thread(_rewritten, unchanged, arguments.content)
 
 
 def _rewritten(unchanged: FileEdit, content: str) -> FileEdit:
@@ -58,13 +80,14 @@ def _overwritten(name: str, scope: Scope) -> bytes | None:
     on_disk = earlier.old if earlier else current
     if not on_disk:
         return current
-    if source not in door.seen:
+    seen = door.last_seen(source)
+    if seen is None:
         raise _unread(source, on_disk, scope)
-    if source in door.fresh or (earlier and on_disk != door.seen[source]):
+    if door.is_fresh(source) or (earlier and on_disk != seen):
         raise Refusal("Not written: you sent this before you had seen the file as it is. Send it again if it holds.")
-    if source in door.partly_seen:
+    if door.saw_only_part(source):
         raise Refusal(f"You have seen only part of {name}, so it was not overwritten. Use replace_in_file.")
-    return current if earlier else door.seen[source]
+    return current if earlier else seen
 
 
 def staged(name: str, scope: Scope) -> bytes | None:
@@ -86,9 +109,9 @@ def _unread(name: str, data: bytes, scope: Scope) -> Refusal:
     return Refusal(start + (shown.rpartition("\n")[0] or shown))
 
 
-async def _replace(arguments: dict[str, Any], scope: Scope) -> FileEdit:
+async def _replace(arguments: ReplaceArguments, scope: Scope) -> FileEdit:
     workspace = scope.workspace
-    name = file_name(arguments["path"], scope)
+    name = file_name(arguments.path, scope)
     current = staged(name, scope)
     text = workspace.decode(name, current or b"")
     edits = _edits(arguments, text)
@@ -105,16 +128,16 @@ async def _replace(arguments: dict[str, Any], scope: Scope) -> FileEdit:
         raise Refusal(f"{name} was not changed. {refusal}"[: scope.budget]) from None
 
 
-def _edits(arguments: dict[str, Any], text: str) -> list[Edit]:
+def _edits(arguments: ReplaceArguments, text: str) -> list[Edit]:
     """The schema offers one pair of texts. Models trained on other agents also send blocks and lists."""
-    listed = arguments.get("edits") or []
+    listed = arguments.edits or []
     if not isinstance(listed, list) or not all(isinstance(item, dict) for item in listed):
         raise Refusal("edits must be a list of objects, each with old_text and new_text.")
-    first = _edit(arguments)
+    first = _edit(structs.asdict(arguments))
     in_blocks = not first.new and has_blocks(first.old) and first.old not in text
     edits = parse_blocks(first.old, text) if in_blocks else [first]
     for item in listed:
-        if "path" in item and item["path"] != arguments["path"]:
+        if "path" in item and item["path"] != arguments.path:
             raise Refusal("One call edits one file. Send a call for each.")
         edits.append(_edit(item))
     if len(edits) > MAX_EDITS:
@@ -173,19 +196,36 @@ def _is_set(flag: object) -> bool:
     return str(flag).lower() == "true"
 
 
-WRITE_TO_FILE = Tool(
-    spec("write_to_file", "Create a file, or replace all of one.", {"path": "string", "content": "string"}),
+WRITE_TO_FILE = typed_tool(
+    "write_to_file",
+    "Create a file, or replace all of one.",
+    WriteArguments,
     _write,
-    writes=True,
-    also_takes=frozenset({"append", "mode"}),
-)
-REPLACE_IN_FILE = Tool(
-    spec(
-        "replace_in_file",
-        "Change part of a file. old_text is copied from it exactly and matches one place.",
-        {"path": "string", "old_text": "string", "new_text": "string"},
+    kind="write",
+    caption=Caption("write", "path"),
+    spellings=Spellings(
+        "write write_file create create_file create_new_file new_file save_file file_write overwrite_file",
+        {"path": PATH_SPELLINGS, "content": "contents text file_text file_content file_contents code body data"},
     ),
+)
+REPLACE_IN_FILE = typed_tool(
+    "replace_in_file",
+    "Change part of a file. old_text is copied from it exactly and matches one place.",
+    ReplaceArguments,
     _replace,
-    writes=True,
-    also_takes=frozenset({"edits", "replace_all", "whole_lines", "start_line"}),
+    kind="edit",
+    caption=Caption("edit", "path"),
+    spellings=Spellings(
+        "edit edit_file replace str_replace string_replace search_replace search_and_replace apply_diff "
+        "multi_edit file_edit modify_file update_file replace_text replace_string_in_file find_and_replace edit_block",
+        {
+            "path": PATH_SPELLINGS,
+            "old_text": "old old_str old_string old_content old_code search search_text find original",
+            "new_text": "new new_str new_string new_content new_code replace replace_text replace_with replacement",
+            "diff": "patch blocks",
+            "edits": "changes replacements",
+            "replace_all": "",
+            "start_line": "line line_number line_start from_line",
+        },
+    ),
 )

@@ -221,7 +221,7 @@ class Conversation:
 
     async def show_session(self) -> None:
         transcript = self.panes.transcript
-        transcript.show(await asyncio.to_thread(replay, self.agent.messages()))
+        transcript.show(await asyncio.to_thread(replay, self.agent.messages(), self.agent.describe))
         self.panes.plan.show(self.agent.plan())
         self.commit_message = ""
         self.changes.refresh()

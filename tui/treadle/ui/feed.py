@@ -9,7 +9,6 @@ import time
 from itertools import chain
 
 from treadle import events
-from treadle.agent.captions import caption
 from treadle.events import Event
 from treadle.messages import Text, Thinking
 from treadle.ui.panes import Panes
@@ -97,10 +96,10 @@ class Feed:
                 transcript.begin_reply()
             case events.Replied(message):
                 transcript.end_reply(message)
-            case events.CallStarted(call):
-                transcript.start_call(call)
-            case events.CallFinished(call_id, status, summary, result):
-                transcript.finish_call(call_id, status, summary, result)
+            case events.CallStarted():
+                transcript.start_call(event)
+            case events.CallFinished():
+                transcript.finish_call(event)
             case events.Notice(text, level):
                 transcript.add_notice(text, level)
             case events.Finished(reason, message) if message:
@@ -122,8 +121,8 @@ class Feed:
                 panes.status.set_usage(event)
             case events.Plan():
                 panes.plan.show(event)
-            case events.CallStarted(call) if call.name == "execute_command":
-                panes.activity.show(f"Running {caption(call)[1]}")
+            case events.CallStarted(kind="run", target=command):
+                panes.activity.show(f"Running {command}")
             case events.CallStarted() | events.CallFinished():
                 panes.activity.show(WORKING)
             case events.Finished():

@@ -32,8 +32,6 @@ _TEST_RUNNER = re.compile(
     r"(?:(?:\S*/)?(?:python[\d.]* -m )?(?:pytest|unittest)|(?:npm|npm run|yarn|pnpm|cargo|go|make) test|node --test)"
     r"(?: [^;&|<>$]*)?"
 )
-_EDITED = re.compile(r"The user changed the command\. What ran was: (.*)\n")
-_NOT_RUN = re.compile(r"(?m)^Exit code 12[67]\.|^The command could not start")
 _slow: WeakSet[Checks] = WeakSet()
 
 
@@ -60,7 +58,7 @@ def quotes_tests(turn: Turn, command: str) -> bool:
 
 async def repair(turn: Turn, command: str) -> Finished | None:
     """None if the command passes and the prompt asks for something else."""
-    failure = await _run(turn, command)
+    failure = await _run(turn, command, must_start=True)
     if failure is None:
         raise Refusal(f"`{command}` was not run, so there is no failure to go by.")
     if failure.passed:
@@ -68,8 +66,6 @@ async def repair(turn: Turn, command: str) -> Finished | None:
         if await Briefing(turn, turn.prompt).choose(wording.one_of(options), options) == options[1]:
             return None
         return Finished("unchanged", f"Nothing was changed. `{failure.command}` passes already.")
-    if _NOT_RUN.search(failure.output):
-        raise Refusal(f"`{failure.command}` could not start. Give the command that runs the tests, in backticks.")
     turn.emit(Activity("Finding the code"))
     trial = await turn.checks.trial(ChangeSet(), failure.command, _patience(failure))
     if trial and not trial.passed and _tally(trial) == _tally(failure):
@@ -165,15 +161,19 @@ async def _in_place(turn: Turn, failure: Verdict) -> Finished:
     return Finished("bad_replies" if changed else "unchanged", _still_fails(search))
 
 
-async def _run(turn: Turn, command: str) -> Verdict | None:
-    """Through the gate. None if the user does not let it run."""
+async def _run(turn: Turn, command: str, must_start: bool = False) -> Verdict | None:
+    """Run the command through the gate. None if the user does not let it run."""
     began = asyncio.get_running_loop().time()
     result = await turn.call(ToolCall("execute_command", {"command": command}))
-    if result.status not in ("ok", "failed"):
+    if result.status == "refused":
         return None
-    command = edited[1] if (edited := _EDITED.match(result.text)) else command
-    output = re.sub(r"\n\nChanged [A-Z] .*\Z", "", result.text)
-    return Verdict(command, result.status == "ok", asyncio.get_running_loop().time() - began, output=output)
+    if result.run:
+        command = result.run.command
+        if must_start and not result.run.started:
+            raise Refusal(f"`{command}` could not start. Give the command that runs the tests, in backticks.")
+    seconds = asyncio.get_running_loop().time() - began
+    output = replace(result, changed=()).text
+    return Verdict(command, result.status == "ok", seconds, output=output)
 
 
 async def _try(turn: Turn, failure: Verdict, edits: Edits) -> Verdict | None:

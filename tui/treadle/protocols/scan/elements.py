@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from treadle.events import Draft
-from treadle.messages import ToolCall
-from treadle.protocols.aliases import PROGRESS, Toolbox
+from treadle.messages import PROGRESS, ToolCall
+from treadle.protocols.aliases import Toolbox
 from treadle.protocols.scan.source import END, GAP, CutOff, Malformed, Parse, Source
 from treadle.protocols.scan.transport import BODIES, unwrapped
 

@@ -9,6 +9,7 @@ from treadle.changes.blocks import DIVIDER
 from treadle.changes.patches.files import is_applied, named_in
 from treadle.changes.patches.passages import Passage, passages
 from treadle.messages import ToolCall
+from treadle.protocols.aliases import PATCH_TOOL
 from treadle.protocols.scan.patch_intent import patches_meant
 from treadle.workspace.folder import Workspace
 
@@ -24,8 +25,8 @@ class Patched:
     fault: str = ""
 
 
-def patched(prose: Sequence[str], calls: Sequence[ToolCall], truncated: bool, workspace: Workspace | None) -> Patched:
-    """A patch stays prose if it is an example, or if it shows a change that one of `calls` makes or that is made."""
+def patched(prose: Sequence[str], writes: Sequence[ToolCall], truncated: bool, workspace: Workspace | None) -> Patched:
+    """A patch stays prose if it is an example, or if it shows a change that one of `writes` makes or that is made."""
     found = [(at, passage) for at, stretch in enumerate(prose) for passage in passages(stretch)]
     verdicts = patches_meant(_between(prose, found))
     found = [each for each, runs in zip(found, verdicts, strict=True) if runs]
@@ -33,7 +34,7 @@ def patched(prose: Sequence[str], calls: Sequence[ToolCall], truncated: bool, wo
         return Patched(prose, fault=CUT_OFF)
     chosen = _once([passage for _, passage in found])
     names = named_in(chosen)
-    if not any(map(_is_substantial, chosen)) or any(_writes(call, names) for call in calls):
+    if not any(map(_is_substantial, chosen)) or any(_touches(call, names) for call in writes):
         return Patched(prose)
     if workspace and is_applied(chosen, workspace):
         return Patched(prose)
@@ -43,7 +44,7 @@ def patched(prose: Sequence[str], calls: Sequence[ToolCall], truncated: bool, wo
         kept[at].append(prose[at][ends[at] : passage.start].lstrip("\r\n" if ends[at] else ""))
         ends[at] = passage.end
     rest = ["".join([*parts, stretch[end:]]) for parts, stretch, end in zip(kept, prose, ends, strict=True)]
-    return Patched(rest, ToolCall("apply_patch", {"patch": "".join(passage.text for passage in chosen)}))
+    return Patched(rest, ToolCall(PATCH_TOOL, {"patch": "".join(passage.text for passage in chosen)}))
 
 
 def _once(found: Sequence[Passage]) -> list[Passage]:
@@ -72,8 +73,6 @@ def _is_substantial(passage: Passage) -> bool:
     return any(map(DIVIDER.fullmatch, lines)) if passage.form == "blocks" else any(map(_CHANGE.match, lines))
 
 
-def _writes(call: ToolCall, names: Sequence[str]) -> bool:
-    if call.name not in ("write_to_file", "replace_in_file", "apply_patch", "move_file", "delete_file"):
-        return False
+def _touches(call: ToolCall, names: Sequence[str]) -> bool:
     path = posixpath.basename(str(call.arguments.get("path") or ""))
     return not (path and names) or path in map(posixpath.basename, names)

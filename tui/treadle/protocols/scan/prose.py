@@ -13,8 +13,8 @@ import regex
 from treadle.changes.blocks import SEARCH
 from treadle.changes.indentation import indent_of
 from treadle.changes.patches.passages import FILE
-from treadle.messages import Text, Thinking
-from treadle.protocols.aliases import PROGRESS, Toolbox
+from treadle.messages import PROGRESS, Text, Thinking
+from treadle.protocols.aliases import Toolbox
 from treadle.protocols.scan.candidates import Candidate, candidate
 from treadle.protocols.scan.dialects import CLOSER
 from treadle.protocols.scan.dialects.harmony import HEADER

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import chain, groupby
 
 from treadle.events import Draft
-from treadle.messages import Text, Thinking, ToolCall
-from treadle.protocols.aliases import PROGRESS, Toolbox
+from treadle.messages import PROGRESS, READING_KINDS, WRITING_KINDS, Text, Thinking, ToolCall
+from treadle.protocols.aliases import Toolbox
 from treadle.protocols.base import Reading
 from treadle.protocols.scan.intent import meant
 from treadle.protocols.scan.patches import patched
@@ -46,7 +46,7 @@ class Scanner:
 
     def reading(self, native: Sequence[ToolCall] = (), workspace: Workspace | None = None) -> Reading:
         """After `close`. `native` are the calls that the server has read."""
-        prose, writable = self._prose, self._toolbox.offers("replace_in_file")
+        prose, writable = self._prose, self._toolbox.can_edit
         stretches: Sequence[str] = ["".join(stretch) for stretch in prose.stretches]
         calls, left, fault, faulty = self._calls(stretches)
         if native:
@@ -54,7 +54,8 @@ class Scanner:
             native = list(map(self._toolbox.canonical, native))
             calls, fault = [*(call for call in calls if call not in native), *native], fault if calls else ""
         if writable and not fault:
-            patch = patched(stretches, calls, self._source.truncated, workspace)
+            writes = [call for call in calls if self._toolbox.kind(call.name) in WRITING_KINDS]
+            patch = patched(stretches, writes, self._source.truncated, workspace)
             stretches, fault = patch.prose, patch.fault
             calls[:0] = [self._toolbox.canonical(patch.call)] if patch.call else []
         text = "".join(chain.from_iterable(zip(stretches, [*left, ""], strict=True))).strip()
@@ -72,7 +73,9 @@ class Scanner:
         # Beside native calls, the text does not hold all calls, so it cannot be replayed.
         raw = "" if native else "".join(self._source.taken[: prose.invented])
         thinking = "".join(prose.thoughts).strip()
-        return Reading(text, thinking, _once(calls), "" if raw == text else raw, fault, faulty if fault else "")
+        return Reading(
+            text, thinking, _once(calls, self._toolbox), "" if raw == text else raw, fault, faulty if fault else ""
+        )
 
     def _calls(self, stretches: Sequence[str]) -> tuple[list[ToolCall], list[str], str, str]:
         """The calls before the first faulty one, what stays as prose of each candidate, the fault and its text."""
@@ -104,17 +107,17 @@ class Scanner:
         return joined
 
 
-def _once(calls: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
+def _once(calls: Sequence[ToolCall], toolbox: Toolbox) -> tuple[ToolCall, ...]:
     """An edit that adds lines would match again, so its double is dropped, unless the file may have changed between."""
     kept, edits = [], set()
     for call in calls:
-        if call.name in ("replace_in_file", "apply_patch"):
+        if toolbox.kind(call.name) == "edit":
             arguments = call.arguments | {PROGRESS: "", "path": posixpath.normpath(str(call.arguments.get("path")))}
             edit = repr(sorted((key, repr(value)) for key, value in arguments.items()))
             if edit in edits:
                 continue
             edits.add(edit)
-        elif call.name not in ("read_file", "list_files", "search_files", "find_code"):
+        elif toolbox.kind(call.name) not in READING_KINDS:
             edits.clear()
         kept.append(call)
     return tuple(kept)

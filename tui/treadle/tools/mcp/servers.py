@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from itertools import count
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from treadle.config import Config, McpServer
 from treadle.errors import MissingExtra, TreadleError
 from treadle.events import ActionProposal, Decision
-from treadle.messages import ToolSpec
+from treadle.messages import ToolKind, ToolSpec
 from treadle.printable import revealed
 from treadle.shell.process import shortened
 from treadle.tools.base import Pending, Result, Scope, Tool
@@ -102,9 +102,11 @@ def _listing(connection: "Connection", specs: list[ToolSpec] | BaseException, ta
     if isinstance(specs, BaseException):
         listing.problem = f"{specs} Its tools are left out."
         return listing
+    # A server that treadle starts works in the workspace.
+    kind: ToolKind = "delegate" if connection.server.command else "other"
     for spec in specs:
-        named = ToolSpec(_unique(f"{connection.name}__{spec.name}", taken), spec.description, spec.parameters)
-        tool = Tool(named, partial(_prepare, connection, spec.name), runs=bool(connection.server.command))
+        name = _unique(f"{connection.name}__{spec.name}", taken)
+        tool = Tool(replace(spec, name=name, kind=kind), partial(_prepare, connection, spec.name))
         listing.offers.append(OfferedTool(spec.name, tool, _is_chosen(spec.name, connection.server)))
     known = {spec.name.lower() for spec in specs}
     if missing := [name for name in connection.server.tools or () if name.lower() not in known]:

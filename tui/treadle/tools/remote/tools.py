@@ -4,6 +4,8 @@ import shlex
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from treadle.config import Config
 from treadle.config.hosts import shown
 from treadle.errors import Refusal, TreadleError
@@ -11,8 +13,10 @@ from treadle.events import ActionProposal, Decision
 from treadle.messages import wellformed
 from treadle.printable import revealed
 from treadle.shell.process import shortened
-from treadle.tools.base import Pending, Result, Scope, Tool, spec
+from treadle.tools.base import Caption, Pending, Result, Scope, Tool
+from treadle.tools.read import counted
 from treadle.tools.remote.client import Remote, RemoteCommand, RemoteOutcome, Remotes
+from treadle.tools.typed import typed_tool
 
 _FORM = 'Give commands as a list such as [{"command": "ls", "args": ["-l", "/srv"]}].'
 _COMMANDS = {
@@ -29,36 +33,59 @@ _COMMANDS = {
 }
 
 
+class ListingArguments(Struct):
+    remote: str
+
+
+class ExecutionArguments(Struct):
+    remote: str
+    commands: list[Any]
+
+
 def remote_tools(config: Config) -> list[Tool]:
+    """The tools for the saved remotes; none if there is no remote."""
     remotes = Remotes(config.folders).all()
     if not remotes:
         return []
-    which = {"remote": {"type": "string", "enum": sorted(remotes)}}
-    listing = spec("list_remote_commands", "List the programs that a remote server can run.", which)
-    running = spec(
+    return tools_for_remotes(remotes, config.command_timeout)
+
+
+def tools_for_remotes(remotes: dict[str, Remote], seconds: float) -> list[Tool]:
+    schemas: dict[str, dict[str, Any]] = {"remote": {"type": "string", "enum": sorted(remotes)}, "commands": _COMMANDS}
+    listing = typed_tool(
+        "list_remote_commands",
+        "List the programs that a remote server can run.",
+        ListingArguments,
+        partial(_list, remotes),
+        kind="read",
+        caption=Caption("list", "remote"),
+        schemas=schemas,
+    )
+    execution = typed_tool(
         "execute_remote_commands",
         "Run listed programs on a remote server, in order. No shell: no pipes or wildcards.",
-        which | {"commands": _COMMANDS},
+        ExecutionArguments,
+        partial(_plan, remotes, seconds),
+        kind="control",
+        caption=Caption("run on", "remote"),
+        schemas=schemas,
     )
-    return [
-        Tool(listing, partial(_list, remotes), read_only=True),
-        Tool(running, partial(_plan, remotes, config.command_timeout)),
-    ]
+    return [listing, execution]
 
 
-async def _list(remotes: dict[str, Remote], arguments: dict[str, Any], scope: Scope) -> Result:
-    name = _name(remotes, arguments["remote"])
+async def _list(remotes: dict[str, Remote], arguments: ListingArguments, scope: Scope) -> Result:
+    name = _name(remotes, arguments.remote)
     try:
-        names = await remotes[name].commands()
+        programs = await remotes[name].commands()
     except TreadleError as error:
-        raise Refusal(f"{error} Tell the user.") from None
-    text = f"Programs on {name}: {', '.join(names) or '(none)'}"
-    return Result(shortened(text, scope.budget), f"{len(names)} program{'s' * (len(names) != 1)}")
+        return Result(str(error), "failed", "failed", advice="Tell the user.")
+    body = shortened(f"Programs on {name}: {', '.join(programs) or '(none)'}", scope.budget)
+    return Result(body, counted(len(programs), "program"), names=tuple(programs))
 
 
-async def _plan(remotes: dict[str, Remote], seconds: float, arguments: dict[str, Any], scope: Scope) -> Pending:
-    name = _name(remotes, arguments["remote"])
-    commands = _commands(arguments["commands"])
+async def _plan(remotes: dict[str, Remote], seconds: float, arguments: ExecutionArguments, scope: Scope) -> Pending:
+    name = _name(remotes, arguments.remote)
+    commands = _commands(arguments.commands)
 
     async def apply(_: Decision) -> Result:
         try:

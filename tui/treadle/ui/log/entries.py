@@ -1,10 +1,11 @@
 """How each part of a conversation looks in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.segment import Segment
 
-from treadle.messages import Message
+from treadle.events import CallFinished, CallStarted
+from treadle.messages import Message, ToolCall
 from treadle.quoting import fenced_blocks
 from treadle.ui.lines.markdown import PlainLines
 from treadle.ui.lines.rows import Row, shown, wrap
@@ -69,7 +70,7 @@ def notice_blocks(text: str, level: str = "info") -> list[Block]:
     ]
 
 
-def replay(messages: Sequence[Message]) -> list[Block]:
+def replay(messages: Sequence[Message], describe: Callable[[ToolCall], CallStarted]) -> list[Block]:
     """The blocks of a saved conversation. Nothing is laid out yet, so this is quick and needs no screen."""
     blocks: list[Block] = []
     waiting: list[CallLine] = []
@@ -79,14 +80,14 @@ def replay(messages: Sequence[Message]) -> list[Block]:
             own_command = message.content[1:] if message.content.startswith("!") else ""
             blocks += prompt_blocks(message.content, first=not blocks)
         elif message.role == "assistant":
-            waiting = [CallLine(call, own_command) for call in message.calls]
+            waiting = [CallLine(describe(call), own_command) for call in message.calls]
             said = reply_blocks(message)
             blocks += [*(gap_after(blocks) if said else ()), *said]
             blocks += [*gap_before_call(blocks), *waiting] if waiting else []
             if message.partial:
                 blocks += notice_blocks("The reply was cut short.")
         elif message.role == "tool" and waiting:
-            waiting.pop(0).finish(message.status, message.summary, message.content)
+            waiting.pop(0).finish(CallFinished.of(message))
         elif message.summary:
             blocks.append(Aside(message.summary, message.content))
     return blocks

@@ -5,8 +5,7 @@ import re
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 
-from treadle.agent.captions import caption
-from treadle.messages import ToolCall
+from treadle.events import CallFinished, CallStarted
 from treadle.ui.lines.markdown import plain_rows
 from treadle.ui.lines.rows import Row, clipped, shown
 from treadle.ui.lines.streams import pieces
@@ -19,7 +18,6 @@ _LONGEST_CHANGES = 400
 _LIVE_CHARACTERS = 4000
 _LAST_LINES = {"": 8, "ok": 3, "failed": 6}
 _OWN_LINES = 30
-_OUTCOME = re.compile(r"\A(Exit code \d+\.|Job \d+ is running\..*)\n(\(no (new )?output\)\Z)?")
 _PADDING = re.compile(r"([ =_-])\1{4,}")
 _MARKS = {"ok": ("●", "success"), "failed": ("✗", "error"), "refused": ("○", "warning"), "": ("◐", "accent")}
 
@@ -77,44 +75,50 @@ class Aside(Fold):
 
 
 class CallLine(Fold):
-    __slots__ = ("call", "own", "status", "summary")
+    __slots__ = ("changed", "output_lines", "own", "started", "status", "summary")
 
-    def __init__(self, call: ToolCall, own_command: str = "") -> None:
+    def __init__(self, started: CallStarted, own_command: str = "") -> None:
         super().__init__()
-        self.call = call
-        self.own = call.arguments.get("command") == own_command
+        self.started = started
+        self.own = started.call.arguments.get("command") == own_command
         """The user ran it with `!`, and so wants to read what it printed."""
         self.status = ""
         """Empty until the call has finished."""
         self.summary = ""
+        self.output_lines: tuple[int, int] | None = None
+        self.changed = ""
 
     @property
     def source(self) -> str:
-        return f"{' '.join(caption(self.call))}\n{self.text}"
+        return f"{self.started.caption}\n{self.text}"
 
     def add_output(self, text: str) -> None:
         self.text = (self.text + text)[-_LIVE_CHARACTERS:]
 
-    def finish(self, status: str, summary: str, result: str) -> None:
-        self.status, self.summary, self.text = status, summary, result
+    def finish(self, finished: CallFinished) -> None:
+        self.status = finished.status
+        self.summary = finished.summary
+        self.text = finished.result
+        self.output_lines = finished.output_lines
+        self.changed = finished.changed
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
         head, text = self._head(width, palette), self.text.rstrip()
         if self.open and self.status:
             return [head, *self._body(text.split("\n") if text else [], width, palette)]
-        if self.call.name != "execute_command" and self.status:
+        if self.started.kind != "run" and self.status:
             cause = [text[:300].partition("\n")[0]] if text and self.summary == "failed" else []
             return [head, *self._body(cause, width, palette)]
-        output, _, changed = text.rpartition("\n\n")
-        if not (self.status and changed.startswith("Changed ")):
-            output, changed = text, ""
-        told = plain_rows(changed[:_LONGEST_CHANGES], "  ", "accent", width, palette) if changed else []
-        return [head, *self._last_lines(output, width, palette), *told]
+        if self.output_lines:
+            first, end = self.output_lines
+            text = "\n".join(text.split("\n")[first:end])
+        rows = [head, *self._last_lines(text, width, palette)]
+        if self.changed:
+            rows += plain_rows(f"Changed {self.changed}"[:_LONGEST_CHANGES], "  ", "accent", width, palette)
+        return rows
 
     def _last_lines(self, output: str, width: int, palette: Palette) -> list[Row]:
         most = _OWN_LINES if self.own else _LAST_LINES.get(self.status, 0)
-        # The summary says as much already.
-        output = _OUTCOME.sub("", output) if self.status else output
         # A progress bar redraws its line after a carriage return.
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n") if line.strip(" \t\r-=_")]
         bar = Segment("  │ ", palette["error" if self.status == "failed" else "border"])
@@ -124,7 +128,7 @@ class CallLine(Fold):
         return [Row([bar, Segment(line, palette["muted"])], len(bar.text)) for line in last]
 
     def _head(self, width: int, palette: Palette) -> Row:
-        verb, target = map(shown, caption(self.call))
+        verb, target = shown(self.started.verb), shown(self.started.target)
         mark, style = _MARKS[self.status]
         verb, summary = f" {verb:<6} ", f"  {clipped(shown(self.summary), width // 2)}"
         room = max(width - 1 - cell_len(verb + summary), 2)

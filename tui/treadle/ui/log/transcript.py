@@ -11,7 +11,8 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from treadle.messages import Message, ToolCall
+from treadle.events import CallFinished, CallStarted
+from treadle.messages import Message
 from treadle.ui.lines.streams import MarkdownStream
 from treadle.ui.lines.view import Block, BlockView, Position
 from treadle.ui.log.entries import gap_after, gap_before_call, notice_blocks, prompt_blocks, reply_blocks
@@ -114,11 +115,11 @@ class Transcript(BlockView):
         self.changed(since)
         self.begin_reply()
 
-    def start_call(self, call: ToolCall) -> None:
+    def start_call(self, started: CallStarted) -> None:
         self._end_welcome()
         self.add(gap_before_call(self.blocks))
-        self._calls[call.id] = len(self.blocks)
-        self.add([CallLine(call, self.own_command)])
+        self._calls[started.call.id] = len(self.blocks)
+        self.add([CallLine(started, self.own_command)])
 
     def call_output(self, call_id: str, text: str) -> None:
         if line := self._line(call_id):
@@ -131,10 +132,10 @@ class Transcript(BlockView):
                 line.summary = "waiting" if waiting else ""
                 self.altered(self._calls[call_id])
 
-    def finish_call(self, call_id: str, status: str, summary: str, result: str) -> None:
-        if line := self._line(call_id):
-            line.finish(status, summary, result)
-            self.altered(self._calls.pop(call_id))
+    def finish_call(self, finished: CallFinished) -> None:
+        if line := self._line(finished.call_id):
+            line.finish(finished)
+            self.altered(self._calls.pop(finished.call_id))
 
     def find(self, text: str) -> bool:
         """Mark `text` everywhere, and go to its last appearance."""

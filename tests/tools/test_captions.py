@@ -1,7 +1,8 @@
 import pytest
 
-from treadle.agent.captions import caption
+from treadle.config import Config
 from treadle.messages import ToolCall
+from treadle.wiring import build_agent
 
 
 @pytest.mark.parametrize(
@@ -19,5 +20,7 @@ from treadle.messages import ToolCall
         ("stock__add", {"a": 1}, 'stock__add {"a": 1}'),
     ],
 )
-def test_a_call_is_named_by_its_verb_and_what_it_acts_on(name, arguments, expected):
-    assert " ".join(caption(ToolCall(name, arguments))) == expected
+async def test_a_call_is_named_by_its_verb_and_what_it_acts_on(project, name, arguments, expected):
+    agent = build_agent(Config(), project, None)
+    assert agent.describe(ToolCall(name, arguments)).caption == expected
+    await agent.close()

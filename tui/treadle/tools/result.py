@@ -1,0 +1,103 @@
+"""What became of a call, as data, and the one place that words it for the model.
+
+A tool fills in `body` and the facts that it knows. The agent adds what it learns afterwards: what the user said,
+which files a command changed, how the project's check went. Code reads those fields. `Result.text` is for the model
+alone, and nothing parses it.
+"""
+
+from dataclasses import dataclass
+
+from treadle.messages import Message, Status, ToolCall
+
+USER_SAYS = "The user says: "
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class CommandRun:
+    """A shell command that was approved, and how it ended."""
+
+    command: str
+    """As it ran, with the user's edits."""
+    output: str = ""
+    started: bool = True
+    """False if no shell could be started, or if the shell could not find or execute the program."""
+    first_line: int | None = 1
+    """How many lines of the result's text come before the output; None if no shell started."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    body: str
+    """What the tool has to say."""
+    summary: str = ""
+    """What the screen shows, in a few words."""
+    status: Status = "ok"
+    advice: str = ""
+    """What the model should do next, such as "Tell the user."."""
+    note: str = ""
+    """What the user wrote when they answered the proposal."""
+    run: CommandRun | None = None
+    changed: tuple[tuple[str, str], ...] = ()
+    """The files that a program changed, each as a letter and a path: `("M", "a.py")`."""
+    failed_check: "FailedCheck | None" = None
+    needless: bool = False
+    """The call asked for a text that the file had already."""
+    names: tuple[str, ...] = ()
+    """What a listing found, for code that chooses among them."""
+    parts: "tuple[Result, ...]" = ()
+    """For a call that touched several files, the result for each. They stand in place of `body` and `note`."""
+
+    @property
+    def text(self) -> str:
+        """What the model reads."""
+        if self.parts:
+            text = "\n".join(dict.fromkeys(part.text for part in self.parts))
+        else:
+            text = self.body
+            if self.advice:
+                text += f" {self.advice}"
+            if self.note:
+                text += f"\n{USER_SAYS}{self.note}"
+        if self.changed:
+            text += f"\n\nChanged {self._changed_files()}"
+        if self.failed_check:
+            check = self.failed_check
+            text += f"\nThen the check `{check.command}` failed. Fix the cause:\n{check.result.text}"
+        return text
+
+    def message(self, call: ToolCall, content: str) -> Message:
+        """This result as it is saved. `content` is `text`, masked, with any remarks of the agent's after it."""
+        return Message(
+            "tool",
+            content,
+            call_id=call.id,
+            tool=call.name,
+            status=self.status,
+            summary=self.summary,
+            note=self.note,
+            output_lines=self._output_lines(),
+            changed=self._changed_files(),
+        )
+
+    def _changed_files(self) -> str:
+        names = ", ".join(f"{letter} {path}" for letter, path in self.changed[:_MOST_NAMED])
+        if len(self.changed) > _MOST_NAMED:
+            names += f" and {len(self.changed) - _MOST_NAMED:,} more"
+        return names
+
+    def _output_lines(self) -> tuple[int, int] | None:
+        if self.run is None or self.run.first_line is None:
+            return None
+        first = self.run.first_line
+        if not self.run.output:
+            return first, first
+        return first, first + self.run.output.count("\n") + 1
+
+
+@dataclass(frozen=True, slots=True)
+class FailedCheck:
+    """The project's check, which ran after a change was written."""
+
+    command: str
+    result: Result

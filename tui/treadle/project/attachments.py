@@ -1,5 +1,11 @@
-"""The files, folders and pictures that go to the model with a prompt."""
+"""The files, folders and pictures that go to the model with a prompt.
 
+`plan` turns the paths that a prompt mentions into a list of attachments, which the screen can show while the user
+types. `attach` then reads them, and shares one budget among them. A path that is marked with `@` is always meant. One
+that is only named in passing is left out if it is a picture, or if reading it needs permission.
+"""
+
+import math
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -28,11 +34,13 @@ _PICTURE_START = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
 )
 
+AttachmentKind = Literal["file", "folder", "picture"]
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
     path: str
-    kind: Literal["file", "folder", "picture"]
+    kind: AttachmentKind
     range: tuple[int, int] | None = None
     tokens: int = 0
     """An estimate."""
@@ -41,71 +49,108 @@ class Attachment:
 
     @property
     def label(self) -> str:
-        return self.path + "/" * (self.kind == "folder") + (":{}-{}".format(*self.range) if self.range else "")
+        """For example `src/` or `cart.py:10-20`."""
+        label = self.path
+        if self.kind == "folder":
+            label += "/"
+        if self.range:
+            first, last = self.range
+            label += f":{first}-{last}"
+        return label
 
 
-def chosen(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget: int) -> list[Attachment]:
-    """What `named` comes to. `typed` are the mentions in the user's own words, where `@` is leave to send a secret."""
-    trial = door.for_preview()
-    trial.permit_names(consented(typed))
-    found: dict[tuple[str, object], Attachment] = {}
+def plan(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget: int) -> list[Attachment]:
+    """An attachment for each of the `named` paths that is to be sent, with its size.
+
+    `typed` are the mentions in the user's own words. Only there does `@.env` give permission to send a secret.
+    """
+    preview = door.for_preview()
+    preview.permit_names(consented(typed))
+    with_lines = {mention.path for mention in named if mention.lines}
+    planned: dict[tuple[str, object], Attachment] = {}
     for mention in named:
-        path, lines = mention.path, mention.lines
-        picture = not mention.folder and path.lower().endswith(_PICTURE_ENDINGS)
-        if (path, lines) in found or (picture and mention.manner == "named"):
-            continue
+        path, lines, kind = mention.path, mention.lines, _kind(mention)
+        in_passing = mention.manner == "named"
         # A file named in passing adds nothing to the lines of it that were picked.
-        if mention.manner == "named" and any(other.lines and other.path == path for other in named):
+        if (path, lines) in planned or (in_passing and (kind == "picture" or path in with_lines)):
             continue
         size, asks = 0, False
-        try:
-            size = _size(trial, mention, budget) if len(found) < MOST_ATTACHMENTS else 0
-        except Closed:
-            if mention.manner == "named":
-                continue
-            size, asks = 0 if mention.folder else (door.workspace.root / path).stat().st_size, True
-        except Refusal:
-            pass
-        tokens = PICTURE_TOKENS if picture else -(-min(size, budget) // _BYTES_PER_TOKEN)
-        kind: Literal["file", "folder", "picture"] = "folder" if mention.folder else "picture" if picture else "file"
-        found[path, lines] = Attachment(path, kind, lines, tokens, asks)
-    return list(found.values())
+        if len(planned) < MOST_ATTACHMENTS:
+            try:
+                size = _size(preview, mention, budget)
+            except Closed:
+                asks = True
+            except Refusal:
+                pass  # `attach` says why.
+        if asks and in_passing:
+            continue
+        if asks and kind != "folder":
+            size = (door.workspace.root / path).stat().st_size
+        tokens = PICTURE_TOKENS if kind == "picture" else math.ceil(min(size, budget) / _BYTES_PER_TOKEN)
+        planned[path, lines] = Attachment(path, kind, lines, tokens, asks)
+    return list(planned.values())
+
+
+def _kind(mention: Mention) -> AttachmentKind:
+    if mention.folder:
+        return "folder"
+    if mention.path.lower().endswith(_PICTURE_ENDINGS):
+        return "picture"
+    return "file"
 
 
 def consented(typed: Sequence[Mention]) -> set[str]:
-    """A link with a harmless name is not the user's word for the secret behind it."""
-    marked = (mention for mention in typed if mention.manner == "marked" and not Path(mention.path).is_absolute())
-    return {mention.path for mention in marked if Path(mention.written).name == Path(mention.path).name}
+    """The paths in the workspace that the user has permitted by marking them with `@`."""
+    paths = set()
+    for mention in typed:
+        path = Path(mention.path)
+        # A link with a harmless name is not the user's word for the secret behind it.
+        has_own_name = Path(mention.written).name == path.name
+        if mention.manner == "marked" and has_own_name and not path.is_absolute():
+            paths.add(mention.path)
+    return paths
 
 
 def attach(
     door: Door, wanted: Sequence[Attachment], budget: int, refused: Collection[str]
 ) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
+    """The texts and the pictures, and notices of what was left out. Raises `Closed` if the user must be asked."""
     notices = []
     if len(wanted) > MOST_ATTACHMENTS:
         notices.append(Notice(f"Only the first {MOST_ATTACHMENTS} of {len(wanted)} files were attached.", "warning"))
     wanted = [each for each in wanted[:MOST_ATTACHMENTS] if each.path not in refused]
-    # Every question comes before the first file counts as seen.
-    for each in (each for each in wanted if each.asks):
-        _ = Area.at(door, each.path) if each.kind == "folder" else door.read(each.path)
+    _require_permission(door, wanted)
     texts: dict[Attachment, str] = {}
     pictures = []
-    sharing = sum(each.kind != "picture" for each in wanted)
+    texts_left = len([each for each in wanted if each.kind != "picture"])
     # Smallest first, so that what they leave of their share goes to the long ones.
     for each in sorted(wanted, key=lambda each: each.tokens):
         try:
             if each.kind == "picture":
                 pictures.append(_picture(door, each.path))
                 continue
-            share, sharing = max(budget, 0) // sharing, sharing - 1
-            texts[each] = (
-                _folder(door, each.path, share) if each.kind == "folder" else _file(door, each.path, share, each.range)
-            )
+            share = max(budget, 0) // texts_left
+            texts_left -= 1
+            if each.kind == "folder":
+                texts[each] = _folder(door, each.path, share)
+            else:
+                texts[each] = _file(door, each.path, share, each.range)
             budget -= len(texts[each])
         except Refusal as refusal:
             texts[each] = str(refusal)
             notices.append(Notice(f"Not attached. {refusal}", "warning"))
     return [texts[each] for each in wanted if each in texts], tuple(pictures), notices
+
+
+def _require_permission(door: Door, wanted: Sequence[Attachment]) -> None:
+    """Raises `Closed` for the first attachment that still needs the user's word, before any counts as seen."""
+    for each in wanted:
+        if not each.asks:
+            continue
+        if each.kind == "folder":
+            Area.at(door, each.path)
+        else:
+            door.read(each.path)
 
 
 def _size(door: Door, mention: Mention, budget: int) -> int:
@@ -115,7 +160,8 @@ def _size(door: Door, mention: Mention, budget: int) -> int:
     if not mention.lines:
         return len(data)
     first, last = mention.lines
-    return sum(map(len, split_lines(door.workspace.decode(mention.path, data))[first - 1 : last]))
+    lines = split_lines(door.workspace.decode(mention.path, data))
+    return sum(map(len, lines[first - 1 : last]))
 
 
 def _file(door: Door, path: str, budget: int, lines: tuple[int, int] | None = None) -> str:
@@ -126,18 +172,28 @@ def _file(door: Door, path: str, budget: int, lines: tuple[int, int] | None = No
 def _folder(door: Door, path: str, budget: int) -> str:
     """Its list of files, and their text too if all of it fits."""
     area = Area.at(door, path)
-    parts = [f"Files in {path}/:\n" + ("\n".join(area.listing(budget)) or "(none)")]
-    names = [] if area.prefix else sorted(islice(area.files(), MOST_ATTACHMENTS + 1))
-    sizes = (os.path.getsize(file) for name in names if os.path.isfile(file := door.workspace.root / name))  # noqa: PTH113, PTH202
-    if len(names) <= MOST_ATTACHMENTS and 3 * len(parts[0]) + sum(sizes) <= budget:
-        for name in names:
-            with suppress(Refusal):
-                parts.append(_file(door, name, budget))
+    rows = "\n".join(area.listing(budget)) or "(none)"
+    listing = f"Files in {path}/:\n{rows}"
+    if area.prefix:
+        return listing  # It is outside the workspace.
+    names = sorted(islice(area.files(), MOST_ATTACHMENTS + 1))
+    if len(names) > MOST_ATTACHMENTS:
+        return listing
+    files = [door.workspace.root / name for name in names]
+    size = sum(file.stat().st_size for file in files if os.path.isfile(file))  # noqa: PTH113 - never raises
+    # Each file's heading and fence take about twice its row in the listing.
+    if 3 * len(listing) + size > budget:
+        return listing
+    parts = [listing]
+    for name in names:
+        with suppress(Refusal):
+            parts.append(_file(door, name, budget))
     return "\n\n".join(parts)
 
 
 def _picture(door: Door, path: str) -> Picture:
     data = door.read(path) or b""
-    if not (start := _PICTURE_START.match(data)):
+    start = _PICTURE_START.match(data)
+    if not start:
         raise Refusal(f"{path} is not a PNG, JPEG, GIF or WebP picture. Save it as one of those.")
     return Picture(Path(path).name, f"image/{start.lastgroup}", data)

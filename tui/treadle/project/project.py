@@ -97,7 +97,7 @@ class Project:
     def attachments(self, prompt: str, budget: int = 90_000) -> list[Attachment]:
         """What a draft would send. Nothing counts as seen, and the list of files may be a few seconds old."""
         named = mentions(self.door.workspace, prompt, self._recent_files)
-        return attachments.chosen(self.door, named, named, budget)[: attachments.MOST_ATTACHMENTS]
+        return attachments.plan(self.door, named, named, budget)[: attachments.MOST_ATTACHMENTS]
 
     def attach(
         self, prompt: str, budget: int, typed: str = "", refused: Collection[str] = ()
@@ -110,7 +110,7 @@ class Project:
         named = mentions(self.door.workspace, prompt)
         named_by_user = named if typed == prompt else mentions(self.door.workspace, typed)
         self.door.permit_names(attachments.consented(named_by_user))
-        planned = attachments.chosen(self.door, named, named_by_user, budget)
+        planned = attachments.plan(self.door, named, named_by_user, budget)
         return attachments.attach(self.door, planned, budget, refused)
 
     def branch(self) -> str:

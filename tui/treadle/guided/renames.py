@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz
 
 from treadle.changes.edit import FileEdit
-from treadle.code.definitions import Definition, definitions
+from treadle.code.definition import Definition
+from treadle.code.definitions import definitions
 from treadle.code.grammars import parse
 from treadle.code.index import Index
 from treadle.code.languages import language_of

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from treadle.changes.edit import FileEdit
-from treadle.code.definitions import Definition, imports, parts
+from treadle.code.definition import Definition
+from treadle.code.definitions import imports, parts
 from treadle.code.index import Index
 from treadle.code.languages import language_of
 from treadle.code.places import PathFinder, is_test, is_test_module, places

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from treadle.config import Config
 from treadle.config.hosts import shown
+from treadle.counting import counted
 from treadle.errors import Refusal, TreadleError
 from treadle.events import ActionProposal, Decision
 from treadle.messages import wellformed
 from treadle.printable import revealed
 from treadle.shell.process import shortened
 from treadle.tools.base import Caption, Pending, Result, Scope, Tool
-from treadle.tools.read import counted
 from treadle.tools.remote.client import Remote, RemoteCommand, RemoteOutcome, Remotes
 from treadle.tools.typed import typed_tool
 

@@ -19,11 +19,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from treadle.commands import SUMMARIES
 from treadle.config import Config
 from treadle.errors import TreadleError
 from treadle.printable import printable
 from treadle.ui import frame
-from treadle.ui.command_list import COMMANDS
 from treadle.ui.look import Look
 from treadle.ui.painting import SparingCompositor
 from treadle.ui.prompt.box import Prompt
@@ -89,7 +89,7 @@ class MainScreen(Screen[None]):
 
     @property
     def commands(self) -> Mapping[str, str]:
-        return self.panes.completions.commands if self.conversation else COMMANDS
+        return self.panes.completions.commands if self.conversation else SUMMARIES
 
     def compose(self) -> ComposeResult:
         # Set here, the classes save restyling every widget at the first resize.
@@ -146,9 +146,9 @@ class MainScreen(Screen[None]):
 
     @work
     async def on_prompt_sent(self, event: Prompt.Sent) -> None:
+        conversation = await self._ready()
         from treadle.ui import commands
 
-        conversation = await self._ready()
         self.set_timer(REACTION_SECONDS, self._offer_review)
         async with self._in_order:
             await commands.submit(conversation, event.text)
@@ -267,20 +267,23 @@ class MainScreen(Screen[None]):
 
     @work
     async def action_command(self, name: str, argument: str = "") -> None:
+        conversation = await self._ready()
         from treadle.ui import commands
 
-        await commands.run(await self._ready(), name, argument)
+        await commands.run(conversation, name, argument)
 
     @work
     async def action_palette(self) -> None:
+        conversation = await self._ready()
         from treadle.ui import commands
 
-        await commands.palette(await self._ready())
+        await commands.palette(conversation)
 
     async def action_help(self) -> None:
         await self.app.run_action("help")
 
     async def _ready(self) -> "Conversation":
+        """Wait for the start-up. Import nothing heavy before this, or the loop would wait for `_load`'s thread."""
         await self._loaded.wait()
         assert self.conversation
         return self.conversation

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from treadle.ui.command_list import COMMANDS
+from treadle.commands import SUMMARIES
 from treadle.ui.frame import Frame
 from treadle.ui.log.transcript import Transcript
 from treadle.ui.plain import plain
@@ -60,7 +60,7 @@ class Panes:
         self.plan = PlanPane(classes="pane")
         self.review = ReviewPane(palette, data_folder, to_prompt)
         self.queued = Static(id="queued")
-        self.completions = Completions(COMMANDS)
+        self.completions = Completions(SUMMARIES)
         self.status = Status()
         self.activity = ActivityLine(self.prompt, self.status.redraw)
         log = Vertical(self.transcript, id="log", classes="pane")

@@ -41,7 +41,8 @@ def diff_blocks(diffs: Sequence[Diff], split: bool, unfolded: bool) -> list[Bloc
         if at:
             blocks.append(Block())
         two_sides = bool(file.edit.old_lines and file.edit.new_lines)
-        blocks += _FileBlocks(file, split and two_sides, unfolded).all(alone=len(diffs) == 1)
+        layout = _FileBlocks(file, split and two_sides, unfolded)
+        blocks.extend(layout.all(alone=len(diffs) == 1))
     for file in diffs[:3]:
         for hunk in file.edit.hunks[:1]:
             file.old.lex_near(hunk.old_start)

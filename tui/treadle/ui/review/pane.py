@@ -499,4 +499,4 @@ class ReviewPane(Vertical):
 
     def _start(self, group: str, job: Callable[[], Awaitable[None]]) -> None:
         """Run `job` in the background, in place of the last one of its group."""
-        self.run_worker(job, group=group, exclusive=True)  # type: ignore[arg-type]
+        self.run_worker(job, group=group, exclusive=True)

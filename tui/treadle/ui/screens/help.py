@@ -11,7 +11,6 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from treadle.printable import printable
-from treadle.ui.command_list import COMMANDS
 from treadle.ui.screens.dialogs import Page
 
 
@@ -22,7 +21,7 @@ class Help(Page):
     """
 
     def __init__(
-        self, groups: Mapping[str, list[Binding]], keymap: Mapping[str, str], commands: Mapping[str, str] = COMMANDS
+        self, groups: Mapping[str, list[Binding]], keymap: Mapping[str, str], commands: Mapping[str, str]
     ) -> None:
         super().__init__("Help (on the right: each key's name for [keys] in config.toml)")
         self.groups = groups
@@ -39,8 +38,9 @@ class Help(Page):
         for title, bindings in self.groups.items():
             table.add_row("", Text(title, f"bold {colours['primary']}"))
             for binding in bindings:
-                keys = self.keymap.get(binding.id or "", binding.key).replace(",", ", ").replace("underscore", "_")
-                table.add_row(*map(Text, (keys, binding.tooltip or binding.description, binding.id or "")))
+                action = binding.id or ""
+                keys = self.keymap.get(action, binding.key).replace(",", ", ").replace("underscore", "_")
+                table.add_row(Text(keys), Text(binding.tooltip or binding.description), Text(action))
             table.add_row()
         table.add_row("", Text("Commands", f"bold {colours['primary']}"))
         for name, summary in self.commands.items():

@@ -6,8 +6,9 @@ from textual.selection import Selection
 from tests.support.driver import write
 from tests.support.screen import running, saved_session
 from tests.support.server import Reply
+from treadle.replay import replay
 from treadle.sessions.store import SessionStore
-from treadle.ui.log.entries import replay
+from treadle.ui.log.entries import past_blocks
 
 
 async def test_outside_text_is_shown_and_never_obeyed(project, server):
@@ -80,4 +81,5 @@ async def test_a_blank_line_parts_a_replys_words_from_its_calls(project, server)
         assert [row[:6] for row in live] == ["› Look", "", "Let me", "", "● list", "", "Done."]
         agent = user.app.main.conversation.agent
         saved = agent.messages()
-        assert list(map(type, replay(saved, agent.describe))) == list(map(type, user.panes.transcript.blocks))
+        blocks = past_blocks(replay(saved, agent.describe))
+        assert list(map(type, blocks)) == list(map(type, user.panes.transcript.blocks))

@@ -29,17 +29,16 @@ class Card:
     shown_with: list[Json] = field(default_factory=list)
     """What the user was asked about, which stays on the card."""
     id: str = field(default_factory=new_call_id)
-    """Of its own, since servers repeat the ids of calls."""
+    """The card's own id. The call's would not do, since servers repeat those."""
 
     @classmethod
     def of(cls, started: CallStarted, root: Path) -> "Card":
         call = started.call
         kind = _EDITOR_KINDS.get(started.kind, started.kind)
-        paths = [call.arguments.get(key) for key in ("path", "new_path")] if kind != "other" else []
-        line = call.arguments.get("start_line")
-        place = {"line": line} if type(line) is int and 0 < line < 2**31 else {}
-        locations = [{"path": os.path.normpath(root / path), **place} for path in paths if isinstance(path, str)]
-        return cls(printable(started.caption), kind, locations, call)
+        card = cls(printable(started.caption), kind, call=call)
+        if kind != "other":
+            card.locations = _named_places(call, root)
+        return card
 
     @property
     def writes(self) -> bool:
@@ -47,7 +46,9 @@ class Card:
 
     def fields(self) -> Json:
         fields: Json = {"toolCallId": self.id, "title": self.title, "kind": self.kind, "locations": self.locations}
-        return fields | ({"rawInput": self.call.arguments} if self.call else {})
+        if self.call:
+            fields["rawInput"] = self.call.arguments
+        return fields
 
 
 def prose(text: str) -> Json:
@@ -55,22 +56,44 @@ def prose(text: str) -> Json:
 
 
 def verbatim(text: str, language: str = "", most: int | None = SHOWN_CHARACTERS) -> Json:
-    shown = printable(clipped(text, most) if most else text)
-    return {"type": "content", "content": text_block(fenced(shown, language))}
+    if most:
+        text = clipped(text, most)
+    return {"type": "content", "content": text_block(fenced(printable(text), language))}
 
 
 def diff(edit: FileEdit, root: Path) -> list[Json]:
-    """The protocol's diff knows only text under one name, so words tell of the rest."""
-    words = [f"Deletes {edit.path}."] * edit.deleted
-    words += [f"Moves {edit.moved_from} to {edit.path}."] * bool(edit.moved_from)
+    """The protocol's diff is two texts under one name, so a move, a deletion or a binary file is told in words."""
+    sentences = []
+    if edit.deleted:
+        sentences.append(f"Deletes {edit.path}.")
+    if edit.moved_from:
+        sentences.append(f"Moves {edit.moved_from} to {edit.path}.")
     if edit.binary:
-        return [prose(" ".join([*words, f"{edit.path} is a binary file."]))]
-    old = None if edit.old is None else edit.old_text
-    return [
-        *map(prose, words),
-        {"type": "diff", "path": str(root / edit.path), "oldText": old, "newText": edit.new_text},
-    ]
+        sentences.append(f"{edit.path} is a binary file.")
+        return [prose(" ".join(sentences))]
+    old_text = None if edit.old is None else edit.old_text
+    texts = {"type": "diff", "path": str(root / edit.path), "oldText": old_text, "newText": edit.new_text}
+    return [*map(prose, sentences), texts]
 
 
 def location(edit: FileEdit, root: Path) -> Json:
-    return {"path": str(root / edit.path), **({"line": edit.hunks[0].new_start + 1} if edit.hunks else {})}
+    place: Json = {"path": str(root / edit.path)}
+    if edit.hunks:
+        place["line"] = edit.hunks[0].new_start + 1
+    return place
+
+
+def _named_places(call: ToolCall, root: Path) -> list[Json]:
+    """The files that the call's arguments name. Nothing has checked those yet, so they may be of any type."""
+    line = call.arguments.get("start_line")
+    is_line_number = type(line) is int and 0 < line < 2**31
+    places = []
+    for key in ("path", "new_path"):
+        path = call.arguments.get(key)
+        if not isinstance(path, str):
+            continue
+        place: Json = {"path": os.path.normpath(root / path)}
+        if is_line_number:
+            place["line"] = line
+        places.append(place)
+    return places

@@ -59,7 +59,7 @@ class Chat:
     async def replay(self) -> None:
         self.require_idle()
         self.relay.begin()
-        await self.relay.replay(self.agent.messages())
+        await self.relay.show_conversation()
         self._offered = []
 
     def get_ready(self) -> None:

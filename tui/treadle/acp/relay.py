@@ -15,8 +15,11 @@ from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
 from treadle.messages import Message, Text, Thinking, ToolCall
 from treadle.printable import printable
+from treadle.replay import Prompted, replay
 
-_MESSAGE, _THOUGHT, _USER = "agent_message_chunk", "agent_thought_chunk", "user_message_chunk"
+_MESSAGE = "agent_message_chunk"
+_THOUGHT = "agent_thought_chunk"
+_USER = "user_message_chunk"
 
 
 class Relay:
@@ -77,21 +80,19 @@ class Relay:
             case events.CallFinished():
                 await self._finish(event, live=True)
 
-    async def replay(self, messages: Sequence[Message]) -> None:
-        for message in messages:
-            if message.is_prompt:
-                await self._paragraph(_USER, message.content)
-                for picture in message.pictures:
-                    image = {"type": "image", "mimeType": picture.media_type, "data": b64encode(picture.data).decode()}
-                    await self.editor.update(_USER, content=image)
-            elif message.role == "assistant":
-                await self.event(events.Replied(message))
-                for call in message.calls:
-                    await self._start(self.agent.describe(call))
-            elif message.role == "tool":
-                await self._finish(events.CallFinished.of(message), live=False)
+    async def show_conversation(self) -> None:
+        """Send the saved conversation to an editor that has loaded the session."""
+        for event in replay(self.agent.messages(), self.agent.describe):
+            match event:
+                case Prompted(message):
+                    await self._show_prompt(message)
+                case events.Replied() | events.CallStarted():
+                    await self.event(event)
+                case events.CallFinished():
+                    await self._finish(event, live=False)
         await self.abandon()
-        if plan := self.agent.plan():
+        plan = self.agent.plan()
+        if plan:
             await self.event(plan)
 
     def begin(self) -> None:
@@ -103,7 +104,7 @@ class Relay:
         await self._paragraph(_MESSAGE, literal(text).replace("\n", "  \n"))
 
     async def remark(self, text: str) -> None:
-        """Quoted, to set it apart from the model's words."""
+        """Send a notice, quoted to set it apart from the model's words."""
         await self._paragraph(_MESSAGE, "> " + literal(text).replace("\n", "  \n> "))
 
     async def announce(self, card: Card, status: str, **fields: object) -> None:
@@ -114,10 +115,18 @@ class Relay:
         await self.editor.update("tool_call_update", **{"toolCallId": card.id, **fields})
 
     async def abandon(self) -> None:
-        """No card is left waiting for a call that will not come or end."""
-        cards, self.open, self._drafts = [*self.open, *self._drafts.values()], [], {}
+        """Fail the cards that are still open, since their calls will not come or end."""
+        cards = [*self.open, *self._drafts.values()]
+        self.open = []
+        self._drafts = {}
         for card in cards:
             await self.change(card, status="failed", title=f"{card.title}: not done")
+
+    async def _show_prompt(self, message: Message) -> None:
+        await self._paragraph(_USER, message.content)
+        for picture in message.pictures:
+            image = {"type": "image", "mimeType": picture.media_type, "data": b64encode(picture.data).decode()}
+            await self.editor.update(_USER, content=image)
 
     async def _stream(self, kind: str, text: str) -> None:
         if kind in self._streamed:
@@ -128,54 +137,68 @@ class Relay:
             await self._paragraph(kind, text)
 
     async def _paragraph(self, kind: str, text: str) -> None:
-        gap, self._last = "\n\n" * (self._last == kind), kind
-        await self.editor.update(kind, content=text_block(gap + text))
+        if self._last == kind:
+            text = "\n\n" + text
+        self._last = kind
+        await self.editor.update(kind, content=text_block(text))
 
     async def _start(self, started: events.CallStarted) -> None:
         card = Card.of(started, self.agent.root)
-        if card.writes and (draft := self._drafts.pop(str(started.call.arguments.get("path")), None)):
-            card = replace(card, id=draft.id)
+        path = str(started.call.arguments.get("path"))
+        if card.writes and path in self._drafts:
+            card = replace(card, id=self._drafts.pop(path).id)
             await self.change(card, **card.fields())
         else:
             await self.announce(card, "in_progress" if card.kind in ("read", "search") else "pending")
         self.open.append(card)
 
     async def _finish(self, result: events.CallFinished, live: bool) -> None:
-        if not (card := self._card_for(result.call_id)):
+        card = self._card_for(result.call_id)
+        if not card:
             return
         self.open.remove(card)
         content, locations = card.shown_with, card.locations
         if live and card.writes and not content and result.status != "refused":
             content, locations = await asyncio.to_thread(self._written, result.call_id, card)
+        title = card.title
+        if result.summary:
+            title += f": {printable(result.summary)}"
         await self.change(
             card,
             status="completed" if result.status == "ok" else "failed",
-            title=f"{card.title}: {printable(result.summary)}" if result.summary else card.title,
+            title=title,
             content=[*content, verbatim(result.result)],
             locations=locations,
         )
 
     def _written(self, call_id: str, card: Card) -> tuple[list[Json], list[Json]]:
         """The diffs and places of what the call changed."""
-        root, changes = self.agent.root, ChangeSet()
+        root = self.agent.root
+        changes = ChangeSet()
         with suppress(TreadleError):
             changes = self.agent.history.made_by(call_id)
         named = {place["path"] for place in card.locations}
         edits = [edit for edit in changes if str(root / edit.path) in named] or list(changes)
+        content = []
+        for edit in edits:
+            content += diff(edit, root)
         places = [location(edit, root) for edit in edits]
-        return [part for edit in edits for part in diff(edit, root)], places or card.locations
+        return content, places or card.locations
 
     def _card_for(self, call_id: str) -> Card | None:
         return next((card for card in self.open if card.call and card.call.id == call_id), None)
 
 
 def _entries(steps: Sequence[events.Step]) -> list[Json]:
+    """The steps of a plan in the protocol's terms. The first that is not done is in progress."""
     current = next((step for step in steps if not step.done), None)
-    return [
-        {
-            "content": step.text,
-            "priority": "medium",
-            "status": "completed" if step.done else "in_progress" if step is current else "pending",
-        }
-        for step in steps
-    ]
+    entries = []
+    for step in steps:
+        if step.done:
+            status = "completed"
+        elif step is current:
+            status = "in_progress"
+        else:
+            status = "pending"
+        entries.append({"content": step.text, "priority": "medium", "status": status})
+    return entries

@@ -21,11 +21,12 @@ from treadle.engine.connection import NoModels
 from treadle.engine.server import NoServer
 from treadle.engine.window import model_warning
 from treadle.errors import TreadleError
+from treadle.replay import replay
 from treadle.ui.background import in_background
 from treadle.ui.browser import ChangeBrowser
 from treadle.ui.command_list import COMMANDS
 from treadle.ui.feed import WORKING, Feed
-from treadle.ui.log.entries import replay
+from treadle.ui.log.entries import past_blocks
 from treadle.ui.look import Look
 from treadle.ui.panes import Panes
 from treadle.ui.prompt.read_ahead import ReadAhead
@@ -221,7 +222,8 @@ class Conversation:
 
     async def show_session(self) -> None:
         transcript = self.panes.transcript
-        transcript.show(await asyncio.to_thread(replay, self.agent.messages(), self.agent.describe))
+        past = replay(self.agent.messages(), self.agent.describe)
+        transcript.show(await asyncio.to_thread(past_blocks, past))
         self.panes.plan.show(self.agent.plan())
         self.commit_message = ""
         self.changes.refresh()

@@ -1,12 +1,13 @@
 """How each part of a conversation looks in the log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.segment import Segment
 
-from treadle.events import CallFinished, CallStarted
-from treadle.messages import Message, ToolCall
+from treadle.events import CallFinished, CallStarted, Replied
+from treadle.messages import Message
 from treadle.quoting import fenced_blocks
+from treadle.replay import Added, PastEvent, Prompted
 from treadle.ui.lines.markdown import PlainLines
 from treadle.ui.lines.rows import Row, shown, wrap
 from treadle.ui.lines.streams import MarkdownStream, pieces, text_blocks
@@ -70,24 +71,34 @@ def notice_blocks(text: str, level: str = "info") -> list[Block]:
     ]
 
 
-def replay(messages: Sequence[Message], describe: Callable[[ToolCall], CallStarted]) -> list[Block]:
+def past_blocks(past: Iterable[PastEvent]) -> list[Block]:
     """The blocks of a saved conversation. Nothing is laid out yet, so this is quick and needs no screen."""
     blocks: list[Block] = []
-    waiting: list[CallLine] = []
+    unfinished: list[CallLine] = []
     own_command = ""
-    for message in messages:
-        if message.is_prompt:
-            own_command = message.content[1:] if message.content.startswith("!") else ""
-            blocks += prompt_blocks(message.content, first=not blocks)
-        elif message.role == "assistant":
-            waiting = [CallLine(describe(call), own_command) for call in message.calls]
-            said = reply_blocks(message)
-            blocks += [*(gap_after(blocks) if said else ()), *said]
-            blocks += [*gap_before_call(blocks), *waiting] if waiting else []
-            if message.partial:
-                blocks += notice_blocks("The reply was cut short.")
-        elif message.role == "tool" and waiting:
-            waiting.pop(0).finish(CallFinished.of(message))
-        elif message.summary:
-            blocks.append(Aside(message.summary, message.content))
+    for event in past:
+        match event:
+            case Prompted(message):
+                own_command = message.content[1:] if message.content.startswith("!") else ""
+                blocks += prompt_blocks(message.content, first=not blocks)
+            case Replied(message):
+                unfinished = []
+                _add_reply(blocks, message)
+            case CallStarted():
+                line = CallLine(event, own_command)
+                unfinished.append(line)
+                blocks += [*gap_before_call(blocks), line]
+            case CallFinished() if unfinished:
+                # Results are saved in the order of their calls.
+                unfinished.pop(0).finish(event)
+            case Added(message):
+                blocks.append(Aside(message.summary, message.content))
     return blocks
+
+
+def _add_reply(blocks: list[Block], message: Message) -> None:
+    said = reply_blocks(message)
+    if said:
+        blocks += [*gap_after(blocks), *said]
+    if message.partial:
+        blocks += notice_blocks("The reply was cut short.")

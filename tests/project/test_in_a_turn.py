@@ -80,7 +80,8 @@ async def test_a_session_is_committed_with_the_models_draft(project, server):
     server.play(call("write_to_file", path="a.txt", content="a\n"), "Made.", "Add a.txt")
     async with Driver(project, server) as driver:
         await driver.ask()
-        await driver.agent.commit(await driver.agent.draft_commit())
+        plan = await driver.agent.plan_commit()
+        await driver.agent.project.commits.commit(plan, await driver.agent.draft_commit(plan))
     assert (git("log", "--format=%s"), git("status", "--short")) == ("Add a.txt\n", "?? mine.txt\n")
 
 

@@ -98,6 +98,8 @@ async def _follow(agent: "Agent", turn: AsyncGenerator[Event], output: "Output")
 class ShellUser(User):
     """Someone who cannot be asked anything. A turn that the command asks for is left in `turn`."""
 
+    is_present = False
+
     def __init__(self, output: "Output", agent: "Agent | None" = None) -> None:
         self.output = output
         self.turn: AsyncGenerator[Event] | None = None
@@ -120,7 +122,7 @@ class ShellUser(User):
             self.output.diff(edit)
         raise TreadleError(f"{question}\n{detail}\nNobody can be asked here. To answer yes, use --approve all.")
 
-    async def edit_commit_message(self, message: str, changes: ChangeSet) -> str:
+    async def edit_commit_message(self, message: str, changes: ChangeSet, notes: list[str]) -> str:
         return message
 
     async def send(self, prompt: str) -> None:

@@ -39,9 +39,9 @@ class EditorUser(User):
         content = [verbatim(detail, most=None), *diffs(changes or (), self._agent.root)]
         return await self._permissions.confirm(question, content)
 
-    async def edit_commit_message(self, message: str, changes: ChangeSet) -> str:
+    async def edit_commit_message(self, message: str, changes: ChangeSet, notes: list[str]) -> str:
         """The protocol has no way to edit a text, so the user takes the message or leaves it."""
-        if await self.confirm("Commit", message, changes):
+        if await self.confirm("Commit", "\n\n".join([message, *notes]), changes):
             return message
         return ""
 

@@ -24,6 +24,7 @@ from treadle.journal.history import History
 from treadle.journal.journal import Journal
 from treadle.messages import Message, Model, Request, ToolCall
 from treadle.project.attachments import Attachment
+from treadle.project.commit_plan import CommitPlan
 from treadle.sessions.entries import Meta
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
@@ -212,15 +213,14 @@ class Agent:
         self.gate.start_conversation()
         self._bench.door.start_conversation()
 
-    async def draft_commit(self) -> str:
-        """A commit message for what this session changed."""
-        await self.connect()
-        changes = await asyncio.to_thread(self.history.changes, True)
-        return await self.project.commits.draft(changes, lambda prompt: self.dialogue.ask(prompt, _COMMIT_TOKENS))
+    async def plan_commit(self) -> CommitPlan:
+        """Exactly what a commit of this session's work would hold."""
+        return await asyncio.to_thread(self.project.commits.plan, self.session)
 
-    async def commit(self, message: str) -> str:
-        """Commit the files that this session changed, and say what was done."""
-        return await self.project.commits.commit(await asyncio.to_thread(self.history.changes, True), message)
+    async def draft_commit(self, plan: CommitPlan) -> str:
+        """The model's message for that commit."""
+        await self.connect()
+        return await self.project.commits.draft(plan, lambda prompt: self.dialogue.ask(prompt, _COMMIT_TOKENS))
 
     def _adopt(self, session: Session) -> None:
         journal = Journal(session, self.workspace, self.config.api_key)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 class User(ABC):
     """The person who typed a command, as one front end reaches them."""
 
+    is_present = True
+    """Whether somebody sees what is shown, and can answer."""
+
     @abstractmethod
     async def say(self, text: str) -> None:
         """Give the command's answer."""
@@ -31,8 +34,8 @@ class User(ABC):
         """Ask for a yes, beside the diff of `changes` if there is one."""
 
     @abstractmethod
-    async def edit_commit_message(self, message: str, changes: "ChangeSet") -> str:
-        """The message with which to commit `changes`. Empty if the user declines."""
+    async def edit_commit_message(self, message: str, changes: "ChangeSet", notes: list[str]) -> str:
+        """The message with which to commit `changes`, which are shown with the `notes`. Empty if the user declines."""
 
     @abstractmethod
     async def send(self, prompt: str) -> None:

@@ -3,9 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
@@ -24,6 +25,9 @@ class Blob(NamedTuple):
 
 
 UNMERGED = Blob("", "")
+EXECUTABLE_MODE = "100755"
+LINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,10 @@ class Git:
     def text(self, *arguments: str, stdin: bytes = b"", may_exit: int = 0) -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin, may_exit=may_exit)).removesuffix("\n")
 
+    def _rows(self, *arguments: str) -> list[str]:
+        """The output of a command that ends each row with a NUL."""
+        return self.text(*arguments).split("\0")[:-1]
+
     def head(self) -> str:
         """The hash of the commit that is checked out. Empty before the first commit."""
         return self.text("rev-parse", "--quiet", "--verify", "HEAD^{commit}", may_exit=1)
@@ -80,7 +88,7 @@ class Git:
     def staged(self) -> dict[str, Blob]:
         """The whole index, by path."""
         blobs = {}
-        for row in self.text("ls-files", "--stage", "-z").split("\0")[:-1]:
+        for row in self._rows("ls-files", "--stage", "-z"):
             fields, path = row.split("\t", 1)
             mode, blob_hash, merge_stage = fields.split(" ")
             if merge_stage == "0":
@@ -100,8 +108,45 @@ class Git:
         # Sorting puts the removals first, since a folder may be taking a file's place.
         self.run("update-index", "--add", "--replace", "-z", "--index-info", stdin=_nul_terminated(sorted(rows)))
 
-    def stage_from_disk(self, paths: Iterable[str]) -> None:
-        self.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=_nul_terminated(paths))
+    def stored_from_disk(self, paths: Sequence[str]) -> dict[str, Blob]:
+        """Store these files as `git add` would, without staging them."""
+        with self.at_head() as scratch:
+            scratch.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=_nul_terminated(paths))
+            staged = scratch.staged()
+        return {path: staged[path] for path in paths}
+
+    def files_in(self, commit: str) -> dict[str, Blob]:
+        """All that a commit holds, by path. An empty `commit` holds nothing."""
+        if not commit:
+            return {}
+        blobs = {}
+        for row in self._rows("ls-tree", "-r", "-z", commit):
+            fields, path = row.split("\t", 1)
+            mode, _, blob_hash = fields.split(" ")
+            blobs[path] = Blob(mode, blob_hash)
+        return blobs
+
+    def paths_changed_by(self, commit: str) -> list[str]:
+        """A file that was moved counts once, under its new path."""
+        return self._rows("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--find-renames", commit)
+
+    def commit_of_index(self, parent: str) -> str:
+        """The commit since `parent` that holds exactly what this index does. Empty if there is none."""
+        head = self.head()
+        if head == parent:
+            return ""
+        span = f"{parent}..{head}" if parent else head
+        tree = self.text("write-tree")
+        for row in self.text("log", "--no-show-signature", "--format=%H %T", span, "--").splitlines():
+            commit, its_tree = row.split(" ")
+            if its_tree == tree:
+                return commit
+        return ""
+
+    def untracked(self) -> list[str]:
+        """The files that are not in the index, ignored ones included. An ignored folder is listed as `name/`."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard")
+        return self._rows(*others) + self._rows(*others, "--ignored", "--directory")
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         # Without the ./ a name that starts with a colon would be read as a pathspec's options.
@@ -117,6 +162,19 @@ class Git:
 
     def read(self, name: str) -> bytes:
         return self.run("cat-file", "blob", name)
+
+    def read_all(self, hashes: Iterable[str]) -> dict[str, bytes]:
+        """The contents of many blobs, from one run of git."""
+        wanted = list(dict.fromkeys(hashes))
+        output = BytesIO(self.run("cat-file", "--batch", stdin="\n".join(wanted).encode()))
+        contents = {}
+        for blob_hash in wanted:
+            size = output.readline().split()[-1]
+            if not size.isdigit():
+                raise TreadleError(f"git cannot find its object {blob_hash}. Run git fsck.")
+            contents[blob_hash] = output.read(int(size))
+            output.readline()
+        return contents
 
     def store(self, data: bytes, path: str = "") -> str:
         """Store a blob and give its hash.

@@ -1,6 +1,5 @@
 """`/commit`."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from treadle.commands.base import Command, User
@@ -11,14 +10,17 @@ if TYPE_CHECKING:
 
 
 async def run(agent: "Agent", message: str, user: User) -> None:
+    commits = agent.project.commits
     with user.working("Drafting the commit message"):
-        changes = await asyncio.to_thread(agent.history.changes, True)
-        if not changes:
-            raise TreadleError("This session has changed no file, so there is nothing to commit.")
-        draft = message or await agent.draft_commit()
-        edited = await user.edit_commit_message(draft, changes)
+        plan = await agent.plan_commit()
+        if plan.shared and not user.is_present:
+            opening = "Nothing was committed, since work of your own would go in unseen."
+            advice = "Run /commit in the app, which shows the diff first, or commit with git."
+            raise TreadleError("\n".join([opening, *plan.shared, advice]))
+        suggested = message or await agent.draft_commit(plan)
+        edited = await user.edit_commit_message(suggested, plan.changes, commits.notes(plan))
         if edited:
-            await user.say(await agent.commit(edited))
+            await user.say(await commits.commit(plan, edited))
         else:
             await user.say("Nothing was committed. To use other words, type /commit and your message.")
 

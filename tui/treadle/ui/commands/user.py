@@ -41,7 +41,7 @@ class AppUser(User):
             choices.append(Choice(key, plain(label), label))
         return await self._conversation.ask(Menu(heading, choices, current or None)) or ""
 
-    async def edit_commit_message(self, message: str, changes: ChangeSet) -> str:
+    async def edit_commit_message(self, message: str, changes: ChangeSet, notes: list[str]) -> str:
         """The message is kept as it is typed, so that neither a failed commit nor quitting loses it."""
         conversation = self._conversation
 
@@ -50,7 +50,7 @@ class AppUser(User):
 
         conversation.panes.activity.show("")
         await conversation.panes.prompt.at_rest()
-        edited = await conversation.ask(CommitDialog(changes, message, keep)) or ""
+        edited = await conversation.ask(CommitDialog(self._new_pane(), changes, notes, message, keep)) or ""
         keep(edited)
         if edited:
             conversation.panes.activity.show("Committing")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 
 def folded(name: str) -> str:
-    """`filePath`, `file_path` and `File-Path` are one name."""
+    """`name` in lower case and without separators, so that `filePath`, `file_path` and `File-Path` are one name."""
     return re.sub(r"[\s_-]", "", name).lower()
 
 

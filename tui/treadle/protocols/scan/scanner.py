@@ -1,8 +1,14 @@
-"""One reply's text in, pieces to show and then a reading out."""
+"""The scanner of one reply: text goes in as it streams, and a `Reading` comes out at the end.
+
+While the reply streams, `prose.py` divides it into stretches of prose and the candidates for calls between them, and
+`feed` gives what can be shown so far. Nothing is decided until the reply is whole. `reading` then settles which
+candidates are calls, adds the server's own calls and any patch in the prose, and names a fault if there is one.
+"""
 
 import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import chain, groupby
 
 from treadle.events import Draft
@@ -10,7 +16,7 @@ from treadle.messages import PROGRESS, READING_KINDS, WRITING_KINDS, Text, Think
 from treadle.protocols.aliases import Toolbox
 from treadle.protocols.base import Reading
 from treadle.protocols.scan.intent import meant
-from treadle.protocols.scan.patches import patched
+from treadle.protocols.scan.patches_in_prose import extract_patches
 from treadle.protocols.scan.prose import Prose
 from treadle.protocols.scan.source import Source
 from treadle.workspace.folder import Workspace
@@ -26,6 +32,18 @@ _INVENTED = "You wrote a tool's result yourself, so nothing was run. Call the to
 _TO_DO = re.compile(r"\[ *\]")
 _ONLY_PLAN = "A checklist alone does nothing. Call a tool for its next step, or answer in words."
 _ONLY_THOUGHT = "Your reply ended inside your thinking, where nothing is run. Close it, then answer or call a tool."
+
+
+@dataclass(slots=True)
+class _Findings:
+    """What a reply has been found to hold so far."""
+
+    calls: list[ToolCall] = field(default_factory=list)
+    left_as_prose: list[str] = field(default_factory=list)
+    """For each candidate, the text that stays in its place."""
+    fault: str = ""
+    faulty: str = ""
+    """The text of the call that has the fault."""
 
 
 class Scanner:
@@ -45,57 +63,85 @@ class Scanner:
         return self._parsed()
 
     def reading(self, native: Sequence[ToolCall] = (), workspace: Workspace | None = None) -> Reading:
-        """After `close`. `native` are the calls that the server has read."""
-        prose, writable = self._prose, self._toolbox.can_edit
+        """What the whole reply holds. Call it after `close`. `native` are the calls that the server has read."""
+        prose = self._prose
         stretches: Sequence[str] = ["".join(stretch) for stretch in prose.stretches]
-        calls, left, fault, faulty = self._calls(stretches)
+        found = self._calls_in_text(stretches)
         if native:
-            # Some servers leave a call in the text as well.
-            native = list(map(self._toolbox.canonical, native))
-            calls, fault = [*(call for call in calls if call not in native), *native], fault if calls else ""
-        if writable and not fault:
-            writes = [call for call in calls if self._toolbox.kind(call.name) in WRITING_KINDS]
-            patch = patched(stretches, writes, self._source.truncated, workspace)
-            stretches, fault = patch.prose, patch.fault
-            calls[:0] = [self._toolbox.canonical(patch.call)] if patch.call else []
-        text = "".join(chain.from_iterable(zip(stretches, [*left, ""], strict=True))).strip()
-        if prose.progress and calls:
-            calls[-1].arguments.setdefault(PROGRESS, prose.progress)
-        elif prose.progress:
-            # Where the model cannot write, a plan may be all that is wanted.
-            if _TO_DO.search(prose.progress) and not text and writable:
-                fault = fault or _ONLY_PLAN
-            text = f"{text}\n{prose.progress}".strip()
-        if prose.still_thinking and not (text or calls or fault):
-            fault = _ONLY_THOUGHT
-        if prose.invented is not None and not (prose.candidates or calls):
-            fault = _INVENTED
+            self._add_native_calls(found, native)
+        if self._toolbox.can_edit and not found.fault:
+            stretches = self._take_patches(found, stretches, workspace)
+        text = "".join(chain.from_iterable(zip(stretches, [*found.left_as_prose, ""], strict=True))).strip()
+        if prose.progress:
+            text = self._place_checklist(found, text)
+        if prose.still_thinking and not (text or found.calls or found.fault):
+            found.fault = _ONLY_THOUGHT
+        if prose.invented is not None and not (prose.candidates or found.calls):
+            found.fault = _INVENTED
+        raw = "".join(self._source.taken[: prose.invented])
         # Beside native calls, the text does not hold all calls, so it cannot be replayed.
-        raw = "" if native else "".join(self._source.taken[: prose.invented])
+        if native or raw == text:
+            raw = ""
         thinking = "".join(prose.thoughts).strip()
-        return Reading(
-            text, thinking, _once(calls, self._toolbox), "" if raw == text else raw, fault, faulty if fault else ""
-        )
+        calls = _without_repeated_edits(found.calls, self._toolbox)
+        faulty = found.faulty.strip() if found.fault else ""
+        return Reading(text, thinking, calls, raw, found.fault, faulty)
 
-    def _calls(self, stretches: Sequence[str]) -> tuple[list[ToolCall], list[str], str, str]:
-        """The calls before the first faulty one, what stays as prose of each candidate, the fault and its text."""
-        candidates, fault, faulty = self._prose.candidates, "", ""
-        calls: list[ToolCall] = []
-        left = []
-        for found, runs, after in zip(candidates, meant(candidates, stretches), stretches[1:], strict=True):
-            left.append("" if runs else found.raw)
-            if runs and not fault and _CLOSERS.search(after):
-                fault, faulty = _CLOSED_TWICE, found.raw + after
-            elif runs and not fault:
-                fault, faulty = found.fault, found.raw
-                left[-1] = "".join(_answer(call) for call in found.calls if self._is_answer(call))
-                calls += [self._toolbox.canonical(call) for call in found.calls if not self._is_answer(call)]
-        return calls, left, fault, faulty.strip()
+    def _calls_in_text(self, stretches: Sequence[str]) -> _Findings:
+        """The calls that the model means, as far as the first faulty one."""
+        candidates = self._prose.candidates
+        found = _Findings()
+        for candidate, is_meant, after in zip(candidates, meant(candidates, stretches), stretches[1:], strict=True):
+            left = ""
+            if not is_meant:
+                left = candidate.raw
+            elif found.fault:
+                pass  # Nothing runs after a fault.
+            elif _CLOSERS.search(after):
+                found.fault = _CLOSED_TWICE
+                found.faulty = candidate.raw + after
+            else:
+                found.fault = candidate.fault
+                found.faulty = candidate.raw
+                left = "".join(_answer(call) for call in candidate.calls if self._is_answer(call))
+                found.calls += [self._toolbox.canonical(call) for call in candidate.calls if not self._is_answer(call)]
+            found.left_as_prose.append(left)
+        return found
+
+    def _add_native_calls(self, found: _Findings, native: Sequence[ToolCall]) -> None:
+        """Some servers leave a call in the text as well, whole or in part. That copy is neither a call nor a fault."""
+        if not found.calls:
+            found.fault = ""
+        native_calls = [self._toolbox.canonical(call) for call in native]
+        only_in_text = [call for call in found.calls if call not in native_calls]
+        found.calls = only_in_text + native_calls
+
+    def _take_patches(self, found: _Findings, stretches: Sequence[str], workspace: Workspace | None) -> Sequence[str]:
+        """Make the patches in the prose the first call, and give the prose without them."""
+        writes = [call for call in found.calls if self._toolbox.kind(call.name) in WRITING_KINDS]
+        patches = extract_patches(stretches, writes, self._source.truncated, workspace)
+        found.fault = patches.fault
+        if patches.call:
+            found.calls.insert(0, self._toolbox.canonical(patches.call))
+        return patches.prose
+
+    def _place_checklist(self, found: _Findings, text: str) -> str:
+        """Put a checklist that stood outside any call into the last call, or else after `text`. Gives the text."""
+        checklist = self._prose.progress
+        if found.calls:
+            found.calls[-1].arguments.setdefault(PROGRESS, checklist)
+            return text
+        is_only_a_plan = not text and _TO_DO.search(checklist)
+        # Where the model cannot write, a plan may be all that is wanted.
+        if is_only_a_plan and self._toolbox.can_edit and not found.fault:
+            found.fault = _ONLY_PLAN
+        return f"{text}\n{checklist}".strip()
 
     def _is_answer(self, call: ToolCall) -> bool:
         return call.name in _ANSWERS and not self._toolbox.knows(call.name)
 
     def _parsed(self) -> list[Shown]:
+        """Let the parser read what has arrived, and give its pieces, with neighbours of one kind joined."""
         next(self._parser, None)
         shown, self._source.shown = self._source.shown, []
         if len(shown) < 2:
@@ -103,13 +149,22 @@ class Scanner:
         joined: list[Shown] = []
         for (kind, path), run in groupby(shown, lambda piece: (type(piece), getattr(piece, "path", ""))):
             text = "".join(piece.text for piece in run)
-            joined.append(Draft(path, text) if path else Text(text) if kind is Text else Thinking(text))
+            if path:
+                joined.append(Draft(path, text))
+            elif kind is Text:
+                joined.append(Text(text))
+            else:
+                joined.append(Thinking(text))
         return joined
 
 
-def _once(calls: Sequence[ToolCall], toolbox: Toolbox) -> tuple[ToolCall, ...]:
-    """An edit that adds lines would match again, so its double is dropped, unless the file may have changed between."""
-    kept, edits = [], set()
+def _without_repeated_edits(calls: Sequence[ToolCall], toolbox: Toolbox) -> tuple[ToolCall, ...]:
+    """`calls` without an edit that repeats an earlier one, since an edit that adds lines would apply twice.
+
+    A repeat stays if a call between the two may have changed the file.
+    """
+    kept = []
+    edits = set()
     for call in calls:
         if toolbox.kind(call.name) == "edit":
             arguments = call.arguments | {PROGRESS: "", "path": posixpath.normpath(str(call.arguments.get("path")))}

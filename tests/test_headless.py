@@ -125,3 +125,10 @@ def test_a_command_that_cannot_work_here_says_why(run, server, command, fix):
 def test_a_prompt_that_starts_with_no_command_goes_to_the_model(run, server):
     assert run("/tmp is full").returncode == 0
     assert server.chats[0]["messages"][-1]["content"].endswith("/tmp is full")
+
+
+def test_a_command_may_ask_the_model_or_start_a_turn(run, server):
+    server.play("Words. " * 300, "A draft.", "A summary.")
+    run("Talk")
+    assert (run("--continue", "/init").stdout, "AGENTS.md" in server.told) == ("A draft.\n", True)
+    assert (run("--continue", "/compact keep the oven").returncode, "keep the oven" in server.told) == (0, True)

@@ -68,6 +68,9 @@ async def _answer(agent: "Agent", prompt: str, output: "Output", is_resumed: boo
         ending = Finished("stopped")
     if user.turn and ending.reason == "done":
         return await _follow(agent, user.turn, output)
+    # A turn would have told of these, such as a write that was put right after a crash.
+    for text in agent.history.journal.notices:
+        output.event(Notice(text, "warning"))
     output.event(ending)
     return ending
 

@@ -166,7 +166,7 @@ class Toolbox:
         if names_another_file:
             # Left in the list, the second path gets the call refused.
             rest.insert(0, {"path": first.pop("path")})
-        unknown = {}
+        unknown: dict[str, Any] = {}
         for edit in rest:
             if not isinstance(edit, dict):
                 continue

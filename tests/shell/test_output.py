@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treadle.shell.output import Printout, closing_line, telling_lines, without_stale_frames
+from treadle.shell.output import Printout, Tally, closing_line, tally, telling_lines, without_stale_frames
 
 
 def printed(data, piece=4096, limit=2000):
@@ -84,3 +84,32 @@ def test_the_telling_lines_of_a_failure(output, lines):
 def test_a_pass_closes_with_the_tally_that_counts_something():
     output = "test result: ok. 3 passed; 0 failed\nDoc-tests a\ntest result: ok. 0 passed; 0 failed\n"
     assert closing_line(output) == "test result: ok. 3 passed; 0 failed"
+
+
+MAVEN = """[ERROR] Tests run: 6, Failures: 3, Errors: 1, Skipped: 0, Time elapsed: 0.04 s <<< FAILURE! -- in CartTest
+[ERROR] Tests run: 9, Failures: 3, Errors: 1, Skipped: 2
+[INFO] BUILD FAILURE
+"""
+DOTNET = """Failed!  - Failed:     1, Passed:     4, Skipped:     0, Total:     5, Duration: 9 ms - Cart.dll (net8.0)
+Failed!  - Failed:     3, Passed:     2, Skipped:     0, Total:     5, Duration: 7 ms - Tax.dll (net8.0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("output", "passed", "failed"),
+    [
+        (MAVEN, 3, 4),
+        (DOTNET, 6, 4),
+        ("== 2 failed, 7 passed in 0.1s ==", 7, 2),
+        ("FAILED (failures=2, errors=1)", 0, 3),
+        ("# pass 3\n# fail 1\n", 3, 1),
+        ("--- FAIL: TestA (0.00s)\n--- FAIL: TestB (0.00s)\nFAIL\n", 0, 2),
+        ("SyntaxError: invalid syntax", 0, 0),
+    ],
+)
+def test_a_runners_counts_are_read(output, passed, failed):
+    assert tally(output) == Tally(passed, failed)
+
+
+def test_mavens_count_for_all_classes_is_its_closing_line():
+    assert closing_line(MAVEN) == "[ERROR] Tests run: 9, Failures: 3, Errors: 1, Skipped: 2"

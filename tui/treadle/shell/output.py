@@ -6,6 +6,7 @@ terminal codes. `telling_lines` then picks the few lines that say why a test run
 """
 
 import re
+from dataclasses import dataclass
 
 from treadle.shell.process import Excerpt
 
@@ -29,8 +30,18 @@ _CAUSE = re.compile(
 _FAILED_TEST_OR_PLACE = re.compile(r"^\s*(FAILED|FAIL|ERROR|--- FAIL|not ok|✖|✕|●)[ :]|^\S+:\d+:(\d+:)? (?!in |note)\S")
 _WORD_OF_FAILURE = re.compile(r"(?i)\b(error|fail(ed|ure|s)?|fatal|denied|not found|no such|cannot|timed out)\b")
 _WARNING = re.compile(r"^\S+:\d+:(\d+:)? \w*[Ww]arning: ")
+# Maven: "Tests run: 5, Failures: 1, Errors: 0". It prints such a line for each class, and then one for them all.
+_MAVEN_TALLY = re.compile(r"Tests run: (\d+), Failures: (\d+), Errors: (\d+)(?:, Skipped: (\d+))?")
+# dotnet: "Failed!  - Failed:     1, Passed:     4", once for each project.
+_DOTNET_TALLY = re.compile(r"Failed: +(\d+), Passed: +(\d+)")
+_PASS_COUNT = re.compile(r"(\d+) pass(?:ed|ing)\b|^[#ℹ] pass (\d+)", re.MULTILINE)
+_FAILURE_COUNT = re.compile(
+    r"(\d+) (?:failed|failing|failures?)\b|(?:^[#ℹ] fail |failures=|errors=)(\d+)", re.MULTILINE
+)
+_GO_FAILURE = re.compile(r"^\s*--- FAIL", re.MULTILINE)
 _TALLY = re.compile(
     r"\b\d+ (passed|failed|passing|failing|errors?)\b|^(ok|FAIL)\s+\S+\s|^(OK|FAILED)( \(|$)|^[#ℹ] (pass|fail) \d"
+    f"|{_MAVEN_TALLY.pattern}|{_DOTNET_TALLY.pattern}"
 )
 _EMPTY_TALLY = re.compile(r"\b0 passed; 0 failed|^[#ℹ] (pass|fail) 0")
 
@@ -147,6 +158,31 @@ def telling_lines(output: str, limit: int = 5) -> tuple[str, ...]:
     distinct = [line for line in dict.fromkeys(chosen) if line != closing]
     best = distinct[: limit - 1]
     return (*sorted(best, key=lines.index), closing)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    passed: int
+    failed: int
+
+
+def tally(output: str) -> Tally:
+    """How many tests passed and failed, by the runner's own counts. A count that it does not print is 0."""
+    maven = _MAVEN_TALLY.findall(output)
+    if maven:
+        run, failures, errors, skipped = (int(count or 0) for count in maven[-1])
+        return Tally(run - failures - errors - skipped, failures + errors)
+    dotnet = _DOTNET_TALLY.findall(output)
+    if dotnet:
+        return Tally(sum(int(passed) for _, passed in dotnet), sum(int(failed) for failed, _ in dotnet))
+    # Go prints no counts, but names each test that fails.
+    failed = _total(_FAILURE_COUNT, output) or len(_GO_FAILURE.findall(output))
+    return Tally(_total(_PASS_COUNT, output), failed)
+
+
+def _total(count: re.Pattern[str], output: str) -> int:
+    """The sum over every match. The number is in whichever of the pattern's two groups took part."""
+    return sum(int(first or second) for first, second in count.findall(output))
 
 
 def closing_line(output: str) -> str:

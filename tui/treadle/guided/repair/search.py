@@ -11,7 +11,7 @@ from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.events import Activity, Notice, Verdict
 from treadle.guided.repair.candidates import Candidates
-from treadle.shell.output import closing_line
+from treadle.shell.output import closing_line, tally
 
 MAX_SECONDS = 300
 SMALL_LINES = 6
@@ -21,6 +21,8 @@ SMALLER_SECONDS = 30
 MAX_TRIMS = 8
 QUICK_SECONDS = 15
 """A command that takes longer is run for only one candidate of each try."""
+_ALL_FAILED = 10**9
+"""Stands for the failures of a run with no counts, whose tests did not get as far as running."""
 
 Edits = Mapping[str, FileEdit]
 
@@ -41,12 +43,10 @@ class Outcome:
     @property
     def standing(self) -> tuple[bool, int, int]:
         """Greater is better. It goes by the runner's own counts, where it prints any."""
-        output = self.verdict.output
-        passed = re.findall(r"(\d+) pass(?:ed|ing)\b|(?m:^[#ℹ] pass (\d+))", output)
-        failed = re.findall(r"(\d+) (?:failed|failing|failures?)\b|(?m:^[#ℹ] fail |failures=|errors=)(\d+)", output)
-        failures = sum(int(a or b) for a, b in failed) or len(re.findall(r"(?m)^\s*--- FAIL", output))
-        # With no count of failures, the tests did not get as far as running.
-        return self.verdict.passed, sum(int(a or b) for a, b in passed), -failures or -(10**9) * (not passed)
+        counts = tally(self.verdict.output)
+        if not counts.passed and not counts.failed:
+            return self.verdict.passed, 0, -_ALL_FAILED
+        return self.verdict.passed, counts.passed, -counts.failed
 
 
 @dataclass

@@ -19,16 +19,18 @@ def workspace(project):
 def test_a_long_file_reads_as_an_outline_and_ranges(project, workspace):
     write(project, {"a.py": "".join(f"def f{n}():\n    return {n}\n" for n in range(500))})
     door = Door(workspace)
-    first = read(workspace, "a.py", 2000, door=door).text
+    first = read(door, "a.py", 2000).text
     assert len(first) < 2200
     assert "3-4 f1\n" in first
-    assert read(workspace, "a.py", 2000, 999, 5000).text == "Lines 999-1000 of 1000:\ndef f499():\n    return 499\n"
+    assert (
+        read(Door(workspace), "a.py", 2000, 999, 5000).text == "Lines 999-1000 of 1000:\ndef f499():\n    return 499\n"
+    )
     assert door.saw_only_part("a.py")
 
 
 def test_one_endless_line_is_cut(project, workspace):
     write(project, {"min.js": "x" * 100_000})
-    assert len(read(workspace, "min.js", 2000).text) < 2000
+    assert len(read(Door(workspace), "min.js", 2000).text) < 2000
 
 
 def test_what_is_not_a_text_file_is_refused_with_the_cause(project, workspace):
@@ -42,7 +44,7 @@ def test_what_is_not_a_text_file_is_refused_with_the_cause(project, workspace):
         "pipe": "pipe",
     }.items():
         with pytest.raises(Refusal, match=cause):
-            read(workspace, name, 2000)
+            read(Door(workspace), name, 2000)
 
 
 @pytest.mark.parametrize("repository", [False, True])
@@ -54,7 +56,7 @@ def test_ignored_files_stay_out(project, workspace, repository, ignore):
     )
     assert listing(workspace, ".", 1000) == [".gitignore", "src/.gitignore", "src/kept.txt"]
     assert listing(workspace, "src", 1000) == ["src/.gitignore", "src/kept.txt"]
-    assert search(workspace, "needle", ".", 1000).text == "src/kept.txt:1: needle"
+    assert search(Door(workspace), "needle", ".", 1000).text == "src/kept.txt:1: needle"
 
 
 def test_a_listing_that_is_too_long_shows_fewer_levels(project, workspace):
@@ -68,13 +70,13 @@ def test_search_finds_lines_in_any_saved_form(project, workspace):
         {"a.txt": "one\r\ncall(x\r\n\r\ncall(x\r\n", "b.txt": "call(x\n".encode("utf-16"), "c.bin": b"call(x\0"},
     )
     expected = "a.txt:2: call(x\na.txt:4: call(x\nb.txt:1: call(x"
-    assert search(workspace, r"^call\(.$", ".", 1000).text == expected
-    assert search(workspace, "call(", ".", 1000).text == expected
+    assert search(Door(workspace), r"^call\(.$", ".", 1000).text == expected
+    assert search(Door(workspace), "call(", ".", 1000).text == expected
 
 
 def test_search_output_keeps_to_its_budget(project, workspace):
     write(project, {"a.txt": "hit\n" * 10_000})
-    assert len(search(workspace, "hit", ".", 500).text) < 600
+    assert len(search(Door(workspace), "hit", ".", 500).text) < 600
 
 
 @pytest.mark.parametrize("name", ["glob", "include", "file_pattern"])
@@ -102,7 +104,7 @@ async def test_a_file_filter_is_heeded_under_any_of_its_names(project, name, glo
 
 def test_a_filter_that_matches_no_file_says_so(project, workspace):
     write(project, {"a.py": "hit\n"})
-    assert search(workspace, "hit", ".", 1000, "py").text == "No matches. No file matches py."
+    assert search(Door(workspace), "hit", ".", 1000, "py").text == "No matches. No file matches py."
 
 
 def test_a_virtual_environment_is_passed_over_unless_it_is_named(project, workspace):
@@ -118,7 +120,7 @@ def test_a_virtual_environment_is_passed_over_unless_it_is_named(project, worksp
         ".venv": ".venv/lib/pad/y.py",
         "out": "out/deep/z.py",
     }.items():
-        assert search(workspace, "hit", path, 1000).text == f"{file}:1: hit"
+        assert search(Door(workspace), "hit", path, 1000).text == f"{file}:1: hit"
 
 
 def test_search_passes_over_secrets_and_asks_for_one_that_is_named(project, workspace, tmp_path):
@@ -127,14 +129,14 @@ def test_search_passes_over_secrets_and_asks_for_one_that_is_named(project, work
     (project / "inner").symlink_to(".env")
     (project / "outer").symlink_to(tmp_path / "outside.txt")
     os.mkfifo(project / "pipe")
-    rows = search(workspace, "hit", ".", 1000).text.split("\n")
+    rows = search(Door(workspace), "hit", ".", 1000).text.split("\n")
     assert (rows[0], len(rows), rows[1].endswith(".env")) == ("a.txt:1: hit", 2, True)
     door = Door(workspace)
     for path in (".env", "deploy.txt", "inner", "outer"):
         with pytest.raises(Closed):
-            search(workspace, "absent", path, 1000, door=door)
+            search(door, "absent", path, 1000)
     door.permit(".env")
-    assert search(workspace, "hit", ".env", 1000, door=door).text == ".env:1: hit=1"
+    assert search(door, "hit", ".env", 1000).text == ".env:1: hit=1"
 
 
 async def test_looking_outside_the_workspace_asks_and_keeps_its_secrets_back(project, tmp_path):

@@ -166,7 +166,7 @@ def _size(door: Door, mention: Mention, budget: int) -> int:
 
 def _file(door: Door, path: str, budget: int, lines: tuple[int, int] | None = None) -> str:
     start, end = lines or (None, None)
-    return f"{path}:\n{fenced(read(door.workspace, path, budget, start, end, door).text)}"
+    return f"{path}:\n{fenced(read(door, path, budget, start, end).text)}"
 
 
 def _folder(door: Door, path: str, budget: int) -> str:

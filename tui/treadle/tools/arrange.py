@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -51,36 +53,41 @@ def _delete(arguments: DeleteArguments, scope: Scope) -> ChangeSet:
 
 
 def _entry(path: str, scope: Scope) -> str:
-    """A link is moved or deleted itself, so it keeps its own name here."""
-    workspace = scope.workspace
-    return workspace.entry(path_in(path.rstrip("/") or path, scope)).relative_to(workspace.root).as_posix()
+    """The workspace's name for `path`, without following a link at its end: a link is moved or deleted itself."""
+    meant = path_in(path.rstrip("/") or path, scope)
+    return scope.workspace.entry(meant).relative_to(scope.workspace.root).as_posix()
 
 
 def _files(name: str, scope: Scope) -> list[FileEdit]:
     """The file, or each file in the folder, as an edit that changes nothing yet."""
     root = scope.workspace.root
     names = [name]
+    folder = ""
     if (root / name).is_dir() and not (root / name).is_symlink():
-        found = (
-            os.path.relpath(f"{folder}/{entry}", root)
-            for folder, folders, files in os.walk(root / name)
-            for entry in (*files, *(each for each in folders if os.path.islink(f"{folder}/{each}")))  # noqa: PTH114
-        )
-        names = sorted(islice(found, MAX_FILES + 1))
+        folder = name
+        names = sorted(islice(_files_under(root, folder), MAX_FILES + 1))
         if len(names) > MAX_FILES:
             raise Refusal(f"{name} holds over {MAX_FILES} files. Use a command, such as mv or rm.")
     edits = []
     for each in names:
-        data, link = scope.staging.read_entry(each)
-        if data is not None:
-            if not link:
-                # Under another name, a secret would no longer be known as one.
-                scope.door.read(scope.staging.source_of(each))
-            folder = name if each != name else ""
-            edits.append(FileEdit(each, data, data, scope.workspace.encoding, link=link, with_folder=folder))
+        data, is_link = scope.staging.read_entry(each)
+        if data is None:
+            continue
+        if not is_link:
+            # Under another name, a secret would no longer be known as one.
+            scope.door.read(scope.staging.source_of(each))
+        edits.append(FileEdit(each, data, data, scope.workspace.encoding, link=is_link, with_folder=folder))
     if not edits:
         raise Refusal(f"There is no file at {name}. Check the path with list_files.")
     return edits
+
+
+def _files_under(root: Path, folder: str) -> Iterator[str]:
+    """Every file in the folder, ignored ones too. A link to a folder counts as a file."""
+    for parent, folders, files in os.walk(root / folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        for name in (*files, *links):
+            yield Path(parent, name).relative_to(root).as_posix()
 
 
 def _both_paths(arguments: dict[str, Any]) -> str:

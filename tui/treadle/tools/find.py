@@ -1,4 +1,4 @@
-"""`find_code`."""
+"""`find_code`: definitions from the index, by name or by what they do."""
 
 import asyncio
 
@@ -15,6 +15,7 @@ from treadle.workspace.text import split_lines
 
 LISTED = 12
 SHOWN_LINES = 80
+_LONGEST_SIGNATURE = 120
 
 
 class FindArguments(Struct):
@@ -42,7 +43,8 @@ def find_tool(index: Index) -> Tool:
 def _found(index: Index, query: str, scope: Scope) -> Result:
     """Lists the hits, and shows the best one if it is short, which often spares a call to read it."""
     rows: list[str] = []
-    best, room = "", scope.budget
+    best = ""
+    room = scope.budget
     for hit in index.search(query, LISTED):
         try:
             data = scope.door.read(hit.path)
@@ -53,10 +55,10 @@ def _found(index: Index, query: str, scope: Scope) -> Result:
             continue
         room -= len(row) + 1
         if not rows and hit.end_line - hit.start_line < SHOWN_LINES:
-            lines = split_lines(scope.workspace.decode(hit.path, data))[hit.start_line - 1 : hit.end_line]
-            text = f"\n\n{hit.path}:{hit.start_line}-{hit.end_line}\n{''.join(lines).rstrip()}".replace("\r\n", "\n")
+            text = _quoted(hit, scope.workspace.decode(hit.path, data))
             if len(text) < room // 2:
-                best, room = text, room - len(text)
+                best = text
+                room -= len(text)
                 scope.door.saw(hit.path, data, whole=False)
         rows.append(row)
     if not rows:
@@ -64,6 +66,14 @@ def _found(index: Index, query: str, scope: Scope) -> Result:
     return Result("\n".join(rows) + best, counted(len(rows), "definition"))
 
 
+def _quoted(hit: Hit, file_text: str) -> str:
+    lines = split_lines(file_text)[hit.start_line - 1 : hit.end_line]
+    code = "".join(lines).rstrip().replace("\r\n", "\n")
+    return f"\n\n{hit.path}:{hit.start_line}-{hit.end_line}\n{code}"
+
+
 def _described(hit: Hit) -> str:
-    signature = hit.signature[:120]
-    return signature if hit.name in signature else f"{hit.name}: {signature}"
+    signature = hit.signature[:_LONGEST_SIGNATURE]
+    if hit.name in signature:
+        return signature
+    return f"{hit.name}: {signature}"

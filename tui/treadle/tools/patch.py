@@ -32,39 +32,57 @@ class PatchArguments(Struct):
 
 
 async def _apply(arguments: PatchArguments, scope: Scope) -> ChangeSet:
-    """Each edit starts from what those before it have left, which is how the reply's own staging takes them."""
-    trial = replace(scope, staging=Staging(scope.workspace))
-    trial.staging.add(*scope.staging.changes)
-    edits: list[FileEdit] = []
-
-    async def stage(tool: Tool, **given: str) -> None:
-        outcome = await tool.prepare(given, trial)
-        assert isinstance(outcome, FileEdit | ChangeSet)
-        keep(*([outcome] if isinstance(outcome, FileEdit) else outcome))
-
-    def keep(*more: FileEdit) -> None:
-        trial.staging.add(*more)
-        edits.extend(more)
-
-    folder, path = arguments.cwd, ""
+    patching = _Patching(scope, arguments.cwd)
+    where = ""
     try:
         for patch in await asyncio.to_thread(_read, arguments.patch, arguments.path):
-            path = await asyncio.to_thread(_path, patch, folder, trial)
-            if patch.created:
-                await stage(WRITE_TO_FILE, path=path, content=_ended("".join(hunk.new for hunk in patch.hunks), patch))
-            elif patch.hunks or patch.blocks:
-                keep(await asyncio.to_thread(_edited, patch, path, trial))
-            if patch.deleted:
-                await stage(DELETE_FILE, path=path)
-            elif patch.new_path and (target := posixpath.join(folder, patch.new_path)) != path:
-                await stage(MOVE_FILE, path=path, new_path=target)
-            path = ""
+            path = await asyncio.to_thread(_path, patch, arguments.cwd, patching.scope)
+            where = f"In {path}: "
+            await patching.add(patch, path)
+            where = ""
     except Closed:
         raise
     except Refusal as refusal:
-        where = f"In {path}: " if path else ""
         raise Refusal(f"No part of the patch was applied. {where}{refusal}"[: scope.budget]) from None
-    return ChangeSet(tuple(edits))
+    return ChangeSet(tuple(patching.edits))
+
+
+class _Patching:
+    """The edits of one patch. Each starts from what those before it have left.
+
+    They are staged in a copy of the reply's staging, so that a patch that fails halfway leaves nothing behind.
+    """
+
+    def __init__(self, scope: Scope, folder: str) -> None:
+        self.scope = replace(scope, staging=Staging(scope.workspace))
+        self.scope.staging.add(*scope.staging.changes)
+        self.edits: list[FileEdit] = []
+        self._folder = folder
+
+    async def add(self, patch: FilePatch, path: str) -> None:
+        if patch.created:
+            content = "".join(hunk.new for hunk in patch.hunks)
+            await self._call(WRITE_TO_FILE, path=path, content=_with_final_newline(content, patch))
+        elif patch.hunks or patch.blocks:
+            self._keep(await asyncio.to_thread(_edited, patch, path, self.scope))
+        if patch.deleted:
+            await self._call(DELETE_FILE, path=path)
+        elif patch.new_path:
+            target = posixpath.join(self._folder, patch.new_path)
+            if target != path:
+                await self._call(MOVE_FILE, path=path, new_path=target)
+
+    async def _call(self, tool: Tool, **arguments: str) -> None:
+        prepared = await tool.prepare(arguments, self.scope)
+        if isinstance(prepared, FileEdit):
+            self._keep(prepared)
+        else:
+            assert isinstance(prepared, ChangeSet)
+            self._keep(*prepared)
+
+    def _keep(self, *edits: FileEdit) -> None:
+        self.scope.staging.add(*edits)
+        self.edits.extend(edits)
 
 
 def _read(text: str, path: str) -> list[FilePatch]:
@@ -72,32 +90,34 @@ def _read(text: str, path: str) -> list[FilePatch]:
     if not any(patch.hunks or patch.blocks or patch.created or patch.deleted or patch.new_path for patch in patches):
         raise Refusal("It holds no change. Use replace_in_file, with old_text and new_text.")
     # The call's own path is surer than a header, unless the patch is for several files.
-    single = len({patch.names[0] for patch in patches if patch.names}) == 1
+    for_one_file = len({patch.names[0] for patch in patches if patch.names}) == 1
     for patch in patches:
-        if path and (single or not patch.names):
+        if path and (for_one_file or not patch.names):
             patch.names = [path, *patch.names]
     return patches
 
 
 def _path(patch: FilePatch, folder: str, scope: Scope) -> str:
-    """Of the readings of the name, the first that is a file."""
+    """The file that the patch is for. A header such as `a/b.py` has several readings; the first that exists wins."""
     paths = [posixpath.join(folder, name) for name in patch.names]
     if not paths:
         return _only_fit(patch, scope)
     if patch.created or len(paths) == 1:
         return paths[0]
-    workspace = scope.workspace
-    there = (path for path in paths if scope.staging.earlier(path) or os.path.lexists(workspace.root / path))
-    return next(there, paths[0])
+    for path in paths:
+        if scope.staging.earlier(path) or os.path.lexists(scope.workspace.root / path):
+            return path
+    return paths[0]
 
 
 def _only_fit(patch: FilePatch, scope: Scope) -> str:
-    """A patch without a name is for the one file, of those that the model has seen, that has its old text."""
+    """For a patch that names no file: the only file that the model has seen and that holds the patch's old text."""
     fits = []
     for name in scope.door.seen_files():
         with suppress(Refusal):
             text = scope.workspace.decode(name, staged(name, scope) or b"")
-            if all(edit.old for edit in patch.edits(text)) and apply_edits(text, patch.edits(text)) != text:
+            edits = patch.edits(text)
+            if all(edit.old for edit in edits) and apply_edits(text, edits) != text:
                 fits.append(name)
     if len(fits) != 1:
         raise Refusal("It does not say which file it is for. Send it again, with the file's path on the line above it.")
@@ -112,13 +132,16 @@ def _edited(patch: FilePatch, path: str, scope: Scope) -> FileEdit:
     if current is None and edits[0].old.strip():
         raise Refusal(f"{name} does not exist. Check the path with list_files, or create it with write_to_file.")
     unchanged = FileEdit.of(name, current, scope.workspace.encoding)
-    return complete(unchanged.to(_ended(apply_edits(text, edits), patch)))
+    return complete(unchanged.to(_with_final_newline(apply_edits(text, edits), patch)))
 
 
-def _ended(text: str, patch: FilePatch) -> str:
+def _with_final_newline(text: str, patch: FilePatch) -> str:
+    """The text with or without a newline at its end, if the patch says which."""
     if patch.final_newline is None or not text or patch.final_newline == text.endswith("\n"):
         return text
-    return text + line_end(text) if patch.final_newline else text[:-1].removesuffix("\r")
+    if patch.final_newline:
+        return text + line_end(text)
+    return text[:-1].removesuffix("\r")
 
 
 def _patched_files(arguments: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,6 +22,7 @@ from treadle.workspace.text import split_lines
 
 GLOB_SPELLINGS = "include includes file_pattern file_glob glob_pattern include_pattern"
 _DEEPEST_LISTING = 8
+_AND_MORE = "… and more"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,34 +37,47 @@ class Area:
     @classmethod
     def at(cls, door: Door, path: str) -> "Area":
         name = door.name(door.workspace.meant(path))
-        if not (place := Path(name)).is_absolute():
+        place = Path(name)
+        if not place.is_absolute():
             if not os.path.exists(door.workspace.root / name):  # noqa: PTH110 - never raises
                 raise Refusal(f"{path} does not exist. Leave out path to look in the whole workspace.")
             return cls(door, name)
         if not door.is_permitted(name):
             raise Closed(name, "is outside the workspace")
-        folder, last = (place, ".") if place.is_dir() else (place.parent, place.name)
-        own = Door(Workspace(folder, door.workspace.encoding))
-        own.permit(last)
-        return cls(own, last, f"{str(folder).rstrip('/')}/")
+        if place.is_dir():
+            folder, inner_path = place, "."
+        else:
+            folder, inner_path = place.parent, place.name
+        own_door = Door(Workspace(folder, door.workspace.encoding))
+        own_door.permit(inner_path)
+        return cls(own_door, inner_path, f"{str(folder).rstrip('/')}/")
 
     def files(self, glob: str = "") -> Iterator[str]:
-        """A glob with a slash in it may start from the workspace or from this folder."""
-        names, matches, skip = self.door.workspace.files(self.path), glob_test(glob), len(self.path) + 1
+        """The files that match. A glob with a slash in it may start from the workspace or from this folder."""
+        names = self.door.workspace.files(self.path)
         if not glob:
             return names
+        matches = glob_test(glob)
         if self.path == "." or "!" in glob:
             return filter(matches, names)
-        return (name for name in names if matches(name) or (name[skip:] and matches(name[skip:])))
+
+        def matches_from_either(name: str) -> bool:
+            from_folder = name[len(self.path) + 1 :]
+            return matches(name) or (bool(from_folder) and matches(from_folder))
+
+        return filter(matches_from_either, names)
 
     def listing(self, budget: int, glob: str = "") -> list[str]:
-        if not glob:
-            names = listing(self.door.workspace, self.path, budget)
-        else:
+        if glob:
             found = sorted(islice(self.files(glob), budget))
             names = fitting(found, budget)
-            names += ["… and more"] * (len(names) < len(found))
-        return [f"In {self.prefix}", *names] if self.prefix and names else names
+            if len(names) < len(found):
+                names.append(_AND_MORE)
+        else:
+            names = listing(self.door.workspace, self.path, budget)
+        if self.prefix and names:
+            return [f"In {self.prefix}", *names]
+        return names
 
 
 class ReadArguments(Struct):
@@ -95,33 +109,37 @@ class AreaArguments(Struct, kw_only=True):
         return ",".join(patterns).strip()
 
 
-def read(
-    workspace: Workspace,
-    path: str,
-    budget: int,
-    start: int | None = None,
-    end: int | None = None,
-    door: Door | None = None,
-) -> Result:
+def read(door: Door, path: str, budget: int, start: int | None = None, end: int | None = None) -> Result:
     """The whole file if it fits in `budget`; otherwise the range asked for, or an outline and the first lines."""
-    door = door or Door(workspace)
     data = door.read(path)
     if data is None:
         raise Refusal(f"{path} does not exist. Use list_files or search_files to find the right path.")
-    text = workspace.decode(path, data).replace("\r\n", "\n")
+    text = door.workspace.decode(path, data).replace("\r\n", "\n")
     lines = split_lines(text)
-    first, last = max(start or 1, 1), min(end if end and end > 0 else len(lines), len(lines))
-    if (first, last) == (1, len(lines)) and len(text) <= budget:
+    first = max(start or 1, 1)
+    last = len(lines)
+    if end and end > 0:
+        last = min(end, last)
+    wants_all = first == 1 and last == len(lines)
+    if wants_all and len(text) <= budget:
         door.saw(path, data)
         return Result(text or "(The file is empty.)", counted(len(lines), "line"))
     if first > last:
         raise Refusal(f"{path} has {counted(len(lines), 'line')}. Give a start_line and end_line within them.")
-    guide = "" if start or end else _outline(path, text, budget // 2)
-    shown = fitting(lines[first - 1 : last], budget - len(guide)) or [f"{lines[first - 1][: budget // 2]}… (cut)\n"]
+
+    guide = ""
+    if not start and not end:
+        guide = _outline(path, text, budget // 2)
+    wanted = lines[first - 1 : last]
+    shown = fitting(wanted, budget - len(guide))
+    if not shown:
+        shown = [f"{wanted[0][: budget // 2]}… (cut)\n"]
     span = f"{first}-{first + len(shown) - 1} of {len(lines)}"
-    more = "\n(For more, give start_line and end_line.)" if len(shown) <= last - first else ""
+    body = f"{guide}Lines {span}:\n{''.join(shown)}"
+    if len(shown) < len(wanted):
+        body += "\n(For more, give start_line and end_line.)"
     door.saw(path, data, whole=False)
-    return Result(f"{guide}Lines {span}:\n{''.join(shown)}{more}", f"lines {span}")
+    return Result(body, f"lines {span}")
 
 
 def listing(workspace: Workspace, path: str, budget: int) -> list[str]:
@@ -132,7 +150,7 @@ def listing(workspace: Workspace, path: str, budget: int) -> list[str]:
         deeper = sorted(islice(workspace.files(path, depth), most))
         kept = fitting(deeper, budget)
         if len(kept) < len(deeper):
-            return names or [*kept, "… and more"]
+            return names or [*kept, _AND_MORE]
         names = deeper
         if not any(name.endswith("/") for name in names):
             break
@@ -140,20 +158,29 @@ def listing(workspace: Workspace, path: str, budget: int) -> list[str]:
 
 
 def fitting(lines: list[str], budget: int) -> list[str]:
-    sizes = accumulate(len(line) + 1 for line in lines)
-    return lines[: next((count for count, size in enumerate(sizes) if size > budget), len(lines))]
+    """The first lines that fit in `budget` characters, with a line end for each."""
+    size = 0
+    for count, line in enumerate(lines):
+        size += len(line) + 1
+        if size > budget:
+            return lines[:count]
+    return list(lines)
 
 
 def _outline(path: str, text: str, budget: int) -> str:
     rows = [f"{each.start_line}-{each.end_line} {each.name}\n" for each in outline(path, text)]
     kept = fitting(rows, budget)
-    return "".join(["The file is long. Its outline:\n", *kept, "…\n" * (len(kept) < len(rows)), "\n"]) if kept else ""
+    if not kept:
+        return ""
+    if len(kept) < len(rows):
+        kept.append("…\n")
+    return f"The file is long. Its outline:\n{''.join(kept)}\n"
 
 
 async def _read_file(arguments: ReadArguments, scope: Scope) -> Result:
     path = scope.workspace.meant(arguments.path)
     start, end = arguments.start_line, arguments.end_line
-    return await asyncio.to_thread(read, scope.workspace, path, scope.budget, start, end, scope.door)
+    return await asyncio.to_thread(read, scope.door, path, scope.budget, start, end)
 
 
 async def _list_files(arguments: AreaArguments, scope: Scope) -> Result:

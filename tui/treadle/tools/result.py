@@ -7,6 +7,7 @@ alone, and nothing parses it.
 
 from dataclasses import dataclass
 
+from treadle.counting import listed
 from treadle.messages import Message, Status, ToolCall
 
 USER_SAYS = "The user says: "
@@ -81,10 +82,7 @@ class Result:
         )
 
     def _changed_files(self) -> str:
-        names = ", ".join(f"{letter} {path}" for letter, path in self.changed[:_MOST_NAMED])
-        if len(self.changed) > _MOST_NAMED:
-            names += f" and {len(self.changed) - _MOST_NAMED:,} more"
-        return names
+        return listed([f"{letter} {path}" for letter, path in self.changed], _MOST_NAMED)
 
     def _output_lines(self) -> tuple[int, int] | None:
         if self.run is None or self.run.first_line is None:

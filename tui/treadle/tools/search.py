@@ -1,4 +1,8 @@
-"""`search_files`."""
+"""`search_files`: the lines that match a regular expression.
+
+A pattern can take for ever on one line, so every match runs against one deadline. Files that may hold secrets are
+passed over and named, unless the call gives one as its path, which asks the user.
+"""
 
 import asyncio
 import os
@@ -14,7 +18,7 @@ from treadle.tools.base import Caption, Result, Scope
 from treadle.tools.door import Door
 from treadle.tools.read import GLOB_SPELLINGS, Area, AreaArguments
 from treadle.tools.typed import FOLDER_SPELLINGS, typed_tool
-from treadle.workspace.folder import MAX_FILE_BYTES, Workspace
+from treadle.workspace.folder import MAX_FILE_BYTES
 from treadle.workspace.secrets import is_secret
 
 if TYPE_CHECKING:
@@ -22,40 +26,51 @@ if TYPE_CHECKING:
 
 SECONDS = 20
 _LINE_LENGTH = 200
+_MOST_SECRETS_NAMED = 5
 
 
 class SearchArguments(AreaArguments):
     pattern: str
 
 
-def search(
-    workspace: Workspace, pattern: str, path: str, budget: int, glob: str = "", door: Door | None = None
-) -> Result:
-    area = Area.at(door or Door(workspace), path)
+def search(door: Door, pattern: str, path: str, budget: int, glob: str = "") -> Result:
+    area = Area.at(door, path)
     if area.door.workspace.resolve(area.path).is_file():
-        # Naming a secret as the path asks the user. Coming across one passes over it.
+        # This raises `Closed` for a secret, so that the user is asked.
         area.door.read(area.path)
     compiled = _compiled(pattern)
     deadline = time.monotonic() + SECONDS
-    names = sorted(area.files(glob))
-    secrets = {name: area.prefix + name for name in names if name != area.path and is_secret(name)}
+    searched, secrets = _without_secrets(area, glob)
     rows: list[str] = []
-    note = f" No file matches {glob}." if glob and not names else ""
+    remark = ""
+    if glob and not searched and not secrets:
+        remark = f" No file matches {glob}."
     try:
-        for name in (name for name in names if name not in secrets):
+        for name in searched:
             for row in _matches(area, name, compiled, deadline):
                 budget -= len(row) + 1
                 if budget < 0:
-                    return Result(
-                        "\n".join([*rows, "… and more. Narrow the pattern or the path."]), f"{len(rows)}+ matches"
-                    )
+                    body = "\n".join([*rows, "… and more. Narrow the pattern or the path."])
+                    return Result(body, f"{len(rows)}+ matches")
                 rows.append(row)
     except TimeoutError:
-        note = f"\nThe search stopped after {SECONDS} s. Simplify the pattern or narrow the path."
+        remark = f"\nThe search stopped after {SECONDS} s. Simplify the pattern or narrow the path."
     if secrets:
-        some = ", ".join(list(secrets.values())[:5])
-        note += f"\nNot searched, as they may hold secrets (give one as path to ask the user): {some}"
-    return Result(("\n".join(rows) or "No matches.") + note, counted(len(rows), "match"))
+        some = ", ".join(area.prefix + name for name in secrets[:_MOST_SECRETS_NAMED])
+        remark += f"\nNot searched, as they may hold secrets (give one as path to ask the user): {some}"
+    body = "\n".join(rows) or "No matches."
+    return Result(body + remark, counted(len(rows), "match"))
+
+
+def _without_secrets(area: Area, glob: str) -> tuple[list[str], list[str]]:
+    """The files to search, and those that are passed over."""
+    searched, secrets = [], []
+    for name in sorted(area.files(glob)):
+        if name != area.path and is_secret(name):
+            secrets.append(name)
+        else:
+            searched.append(name)
+    return searched, secrets
 
 
 def _compiled(pattern: str) -> "Pattern[str]":
@@ -69,8 +84,11 @@ def _compiled(pattern: str) -> "Pattern[str]":
 
 
 def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) -> Iterator[str]:
+    """A row for each line of the file that matches, such as "a.py:12: the line"."""
+
     def first(text: str, at: int = 0) -> int | None:
-        if (remaining := deadline - time.monotonic()) <= 0:
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
             raise TimeoutError
         match = pattern.search(text, at, concurrent=True, timeout=remaining)
         return match.start() if match else None
@@ -85,17 +103,27 @@ def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) ->
         text = text_of(area.door.read(name))
     except Refusal:
         return
-    at, number = 0, 1
-    while at < len(text) and (found := first(text, at)) is not None:
-        number += text.count("\n", at, found)
-        start = max(text.rfind("\n", 0, found) + 1, found - _LINE_LENGTH // 2)
-        end = stop if (stop := text.find("\n", found)) >= 0 else len(text)
-        yield f"{area.prefix}{name}:{number}: {text[start : min(end, start + _LINE_LENGTH)]}"
-        at, number = end + 1, number + 1
+    at = 0
+    line_number = 1
+    while at < len(text):
+        found = first(text, at)
+        if found is None:
+            return
+        line_number += text.count("\n", at, found)
+        line_start = text.rfind("\n", 0, found) + 1
+        line_end = text.find("\n", found)
+        if line_end < 0:
+            line_end = len(text)
+        # Of a long line, only the part around the match is shown.
+        start = max(line_start, found - _LINE_LENGTH // 2)
+        end = min(line_end, start + _LINE_LENGTH)
+        yield f"{area.prefix}{name}:{line_number}: {text[start:end]}"
+        at = line_end + 1
+        line_number += 1
 
 
 def _glance(path: str) -> bytes:
-    """The bytes of a regular file within the size limit, and of nothing else."""
+    """A file's bytes, read without the door. Empty unless it is a regular file within the size limit."""
     try:
         info = os.stat(path)  # noqa: PTH116
         if not stat.S_ISREG(info.st_mode) or info.st_size > MAX_FILE_BYTES:
@@ -108,7 +136,7 @@ def _glance(path: str) -> bytes:
 
 async def _search_files(arguments: SearchArguments, scope: Scope) -> Result:
     pattern, path, glob = arguments.pattern, arguments.path or ".", arguments.file_filter
-    return await asyncio.to_thread(search, scope.workspace, pattern, path, scope.budget, glob, scope.door)
+    return await asyncio.to_thread(search, scope.door, pattern, path, scope.budget, glob)
 
 
 SEARCH_FILES = typed_tool(

@@ -1,4 +1,8 @@
-"""The tools that change a file. They only work out the change; the agent gets it approved and writes it."""
+"""`write_to_file` and `replace_in_file`. They only work out the change; the agent gets it approved and writes it.
+
+Most of this module refuses calls that would lose text: an overwrite of a file that the model has not seen whole, a
+patch or numbered lines sent as a file's content, and a comment that stands in for code.
+"""
 
 import asyncio
 import re
@@ -56,27 +60,44 @@ def _rewritten(unchanged: FileEdit, content: str) -> FileEdit:
     old = unchanged.old_text
     if _is_misplaced_patch(unchanged.path, old, content):
         raise Refusal("content must be the whole file, not a patch. Use replace_in_file for a part.")
-    if old.strip() and (bare := unnumbered(content)) and not unnumbered(old):
-        lines, known = [line.strip() for line in bare.split("\n") if line.strip()], set(map(str.strip, old.split("\n")))
-        if 2 * sum(line in known for line in lines) > len(lines):
-            raise Refusal(
-                "Each line of content begins with a line number. Send the text without them, "
-                "or use replace_in_file if they belong in the file."
-            )
+    if _has_copied_numbers(old, content):
+        raise Refusal(
+            "Each line of content begins with a line number. Send the text without them, "
+            "or use replace_in_file if they belong in the file."
+        )
     return complete(unchanged.rewritten(content))
 
 
-def _is_misplaced_patch(name: str, old: str, content: str) -> bool:
-    """A file may hold a patch if it has one already, or if it is new and its name does not say that it is code."""
-    if name.endswith(PATCH_SUFFIXES) or not (old.strip() or language_of(name)):
+def _has_copied_numbers(old: str, content: str) -> bool:
+    """Whether `content` is mostly the file's own lines with a number before each, as some viewers show them."""
+    if not old.strip():
         return False
-    return (is_patch(content) or name in named_in(passages(content))) and not (is_patch(old) or passages(old))
+    bare = unnumbered(content)
+    if not bare or unnumbered(old):
+        return False
+    old_lines = {line.strip() for line in old.split("\n")}
+    lines = [line.strip() for line in bare.split("\n") if line.strip()]
+    copied = [line for line in lines if line in old_lines]
+    return 2 * len(copied) > len(lines)
+
+
+def _is_misplaced_patch(name: str, old: str, content: str) -> bool:
+    """Whether `content` is a patch for the file, and not text that belongs in it."""
+    is_new_and_not_code = not old.strip() and not language_of(name)
+    if name.endswith(PATCH_SUFFIXES) or is_new_and_not_code:
+        return False
+    if not is_patch(content) and name not in named_in(passages(content)):
+        return False
+    holds_patch_already = is_patch(old) or bool(passages(old))
+    return not holds_patch_already
 
 
 def _overwritten(name: str, scope: Scope) -> bytes | None:
-    """What an overwrite starts from. That is what the model saw, so that the user's later saves can be kept."""
-    door, current = scope.door, staged(name, scope)
-    earlier, source = scope.staging.earlier(name), scope.staging.source_of(name)
+    """The bytes that an overwrite replaces: the file as the model saw it, so that the user's later saves are kept."""
+    door = scope.door
+    current = staged(name, scope)
+    earlier = scope.staging.earlier(name)
+    source = scope.staging.source_of(name)
     on_disk = earlier.old if earlier else current
     if not on_disk:
         return current
@@ -87,7 +108,9 @@ def _overwritten(name: str, scope: Scope) -> bytes | None:
         raise Refusal("Not written: you sent this before you had seen the file as it is. Send it again if it holds.")
     if door.saw_only_part(source):
         raise Refusal(f"You have seen only part of {name}, so it was not overwritten. Use replace_in_file.")
-    return current if earlier else seen
+    if earlier:
+        return current
+    return seen
 
 
 def staged(name: str, scope: Scope) -> bytes | None:
@@ -97,6 +120,7 @@ def staged(name: str, scope: Scope) -> bytes | None:
 
 
 def _unread(name: str, data: bytes, scope: Scope) -> Refusal:
+    """The refusal to overwrite an unread file. It shows the file if that fits, which spares a call."""
     text = scope.workspace.decode(name, data)
     refused = f"{name} exists and you have not read it, so it was not overwritten."
     whole = f"{refused} Write it again, keeping what should stay, or use replace_in_file. It holds:\n{text}"
@@ -134,8 +158,9 @@ def _edits(arguments: ReplaceArguments, text: str) -> list[Edit]:
     if not isinstance(listed, list) or not all(isinstance(item, dict) for item in listed):
         raise Refusal("edits must be a list of objects, each with old_text and new_text.")
     first = _edit(structs.asdict(arguments))
-    in_blocks = not first.new and has_blocks(first.old) and first.old not in text
-    edits = parse_blocks(first.old, text) if in_blocks else [first]
+    edits = [first]
+    if not first.new and has_blocks(first.old) and first.old not in text:
+        edits = parse_blocks(first.old, text)
     for item in listed:
         if "path" in item and item["path"] != arguments.path:
             raise Refusal("One call edits one file. Send a call for each.")
@@ -152,11 +177,15 @@ def _edit(arguments: dict[str, Any]) -> Edit:
     edit = Edit(_text(arguments, "old_text"), _text(arguments, "new_text"), line=int(line))
     if _is_set(arguments.get("replace_all")):
         return replace(edit, everywhere=True)
-    return replace(edit, old=f"{edit.old}\n", lines=True) if arguments.get("whole_lines") and not edit.new else edit
+    if arguments.get("whole_lines") and not edit.new:
+        return replace(edit, old=f"{edit.old}\n", lines=True)
+    return edit
 
 
 def complete(edit: FileEdit) -> FileEdit:
-    if line := placeholder(edit):
+    """The edit, unless a line such as "# rest unchanged" stands in for code that it would remove."""
+    line = placeholder(edit)
+    if line:
         raise Refusal(
             f"The line `{line}` stands in for real code, which would be lost. "
             "Write that code out in full, or use replace_in_file on only the lines that change."
@@ -168,9 +197,11 @@ def file_name(path: str, scope: Scope) -> str:
     """The workspace's name for the file that a write to `path` reaches."""
     if path.endswith("/"):
         raise Refusal(f"{path[:200]!r} does not name a file. Give a file's path, relative to the workspace.")
-    name = scope.workspace.name(path := path_in(path, scope))
+    path = path_in(path, scope)
+    name = scope.workspace.name(path)
     entry = scope.workspace.entry(path).relative_to(scope.workspace.root).as_posix()
-    if (earlier := scope.staging.earlier(entry)) and earlier.link:
+    earlier = scope.staging.earlier(entry)
+    if earlier and earlier.link:
         raise Refusal(f"This reply moves or deletes the link {entry}. Write there in a reply of its own.")
     return name
 
@@ -187,8 +218,10 @@ def path_in(path: str, scope: Scope) -> str:
 
 def _text(arguments: dict[str, Any], key: str) -> str:
     value = arguments.get(key)
+    if value is None:
+        raise Refusal(f"{key} is missing. Send the call again with it.")
     if not isinstance(value, str):
-        raise Refusal(f"{key} {'is missing' if value is None else 'must be a string'}. Send the call again with it.")
+        raise Refusal(f"{key} must be a string. Send the call again with it.")
     return value
 
 

@@ -33,7 +33,8 @@ class Connection:
         self.channel = Channel(server)
         self.holder: asyncio.Task[None] | None = None
         self.client: Client | None = None
-        self.settled = asyncio.Event()
+        self.attempted = asyncio.Event()
+        """Set once the attempt to connect has succeeded or failed."""
         self.lock = asyncio.Lock()
         self.legacy = False
         """Whether to open with `initialize`, in place of first asking which protocols the server knows."""
@@ -65,7 +66,8 @@ class Connection:
         return text, result.is_error
 
     async def close(self) -> None:
-        if holder := self.holder:
+        holder = self.holder
+        if holder:
             self.channel.ended.set()
             if self.client:
                 await asyncio.wait([holder], timeout=CLOSE_SECONDS)
@@ -83,7 +85,8 @@ class Connection:
         return await self._connected()
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        client, channel = await self._connected(), self.channel
+        client = await self._connected()
+        channel = self.channel
         try:
             return await client.call_tool(tool, arguments)
         except SessionNotFoundError:
@@ -96,31 +99,34 @@ class Connection:
         async with self.lock:
             if self.holder is None or self.channel.ended.is_set():
                 await self.close()
-                self.channel, self.settled = Channel(self.server), asyncio.Event()
-                self.holder = asyncio.create_task(self._hold(self.channel, self.settled))
-            await self.settled.wait()
+                self.channel = Channel(self.server)
+                self.attempted = asyncio.Event()
+                self.holder = asyncio.create_task(self._hold(self.channel, self.attempted))
+            await self.attempted.wait()
             if self.client is None:
                 raise ConnectionError("it closed the connection")
             return self.client
 
-    async def _hold(self, channel: Channel, settled: asyncio.Event) -> None:
+    async def _hold(self, channel: Channel, attempted: asyncio.Event) -> None:
         identity = types.Implementation(name="treadle", version=__version__)
         try:
             mode = "legacy" if self.legacy else "auto"
             async with Client(
                 channel.open(), mode=mode, client_info=identity, validate_tool_results=False
             ) as self.client:
-                settled.set()
+                attempted.set()
                 await channel.ended.wait()
         except Exception as error:
             channel.fault = channel.fault or _innermost(error)
         finally:
             self.client = None
             channel.ended.set()
-            settled.set()
+            attempted.set()
 
     def _cause(self, error: Exception, seconds: float) -> str:
-        cause = f"no answer in {seconds:g} s" if isinstance(error, TimeoutError) else _innermost(error)
+        cause = _innermost(error)
+        if isinstance(error, TimeoutError):
+            cause = f"no answer in {seconds:g} s"
         if self.channel.ended.is_set():
             cause = f"{self.channel.fault or cause}{self.channel.last_words()}"
         return cause[:600].rstrip(".")
@@ -132,7 +138,8 @@ async def _listed(client: Client) -> list[ToolSpec]:
     while len(specs) <= MAX_TOOLS:
         page = await client.list_tools(cursor=cursor)
         specs += map(_spec, page.tools)
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             return specs
     raise ValueError(f"it lists over {MAX_TOOLS:,} tools")
 

@@ -3,6 +3,7 @@
 Ollama drops `$ref`, `oneOf`, `allOf` and `const` from a property, and refuses a request in which a property is `true`.
 """
 
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,7 +16,8 @@ _LEFT_OUT = ("$schema", "$defs", "definitions", "$ref", "allOf", "oneOf", "const
 
 def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
     plain = _Inliner(schema).plain(schema, (), 0)
-    kept = {key: value for key, value in plain.items() if (value and key != "title") or value is False}
+    plain.pop("title", None)
+    kept = {key: value for key, value in plain.items() if value or value is False}
     return {"type": "object", "properties": {}, "required": []} | kept
 
 
@@ -28,46 +30,63 @@ class _Inliner:
         """`within` holds the references that led here, since a schema may refer to itself."""
         if not isinstance(schema, dict) or depth > MAX_DEPTH:
             return {}
+        own = self._own_keywords(schema, within, depth)
+        merged = self._referred(schema.get("$ref"), within, depth)
+        if isinstance(schema.get("allOf"), list):
+            for part in schema["allOf"]:
+                merged = _both(merged, self.plain(part, within, depth + 1))
+        return _both(merged, own)
 
-        def inner(part: object) -> dict[str, Any]:
-            return self.plain(part, within, depth + 1)
-
+    def _own_keywords(self, schema: dict[str, Any], within: tuple[str, ...], depth: int) -> dict[str, Any]:
+        """All but `$ref` and `allOf`, with each nested schema made plain."""
+        inner = partial(self.plain, within=within, depth=depth + 1)
         own = {key: value for key, value in schema.items() if key not in _LEFT_OUT}
         if "const" in schema:
             own["enum"] = [schema["const"]]
-        if isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
+        options = schema.get("anyOf") or schema.get("oneOf")
+        if isinstance(options, list):
             own["anyOf"] = [inner(option) for option in options if option is not False]
-        if isinstance(properties := own.pop("properties", None), dict):
+        properties = own.pop("properties", None)
+        if isinstance(properties, dict):
             own["properties"] = {name: inner(part) for name, part in properties.items() if part is not False}
         if not isinstance(own.get("required", []), list):
             del own["required"]
         for key in ("items", "prefixItems", "additionalProperties"):
-            if isinstance(part := own.get(key), dict | list):
-                own[key] = list(map(inner, part)) if isinstance(part, list) else inner(part)
+            if isinstance(own.get(key), list):
+                own[key] = [inner(part) for part in own[key]]
+            elif isinstance(own.get(key), dict):
+                own[key] = inner(own[key])
         if own.get("items") is True:
             own["items"] = {}
-        merged = self._referred(schema.get("$ref"), within, depth)
-        for part in (*map(inner, schema["allOf"] if isinstance(schema.get("allOf"), list) else ()), own):
-            merged = _both(merged, part)
-        return merged
+        return own
 
     def _referred(self, reference: object, within: tuple[str, ...], depth: int) -> dict[str, Any]:
-        """Only a reference into the same schema is followed."""
+        """The schema that a `$ref` points to. Only a reference into the same schema is followed."""
         if not isinstance(reference, str) or not reference.startswith("#"):
             return {}
-        target: Any = self._root
         try:
-            for step in unquote(reference).split("/")[1:]:
-                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+            target = _pointed_to(self._root, reference)
         except (LookupError, TypeError, ValueError):
             return {}
         self._inlined += 1
-        if reference in within or self._inlined > MAX_INLINED:
-            return {"type": target["type"]} if isinstance(target, dict) and "type" in target else {}
-        return self.plain(target, (*within, reference), depth + 1)
+        if reference not in within and self._inlined <= MAX_INLINED:
+            return self.plain(target, (*within, reference), depth + 1)
+        if isinstance(target, dict) and "type" in target:
+            return {"type": target["type"]}
+        return {}
+
+
+def _pointed_to(root: Any, pointer: str) -> Any:
+    """Follow a JSON pointer, such as `#/$defs/Item`."""
+    target = root
+    for step in unquote(pointer).split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target[int(key) if isinstance(target, list) else key]
+    return target
 
 
 def _both(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """One schema with the properties and the requirements of both."""
     merged = first | second
     if "properties" in first and "properties" in second:
         merged["properties"] = first["properties"] | second["properties"]

@@ -1,4 +1,8 @@
-"""Tools from the MCP servers in the user's config."""
+"""Tools from the MCP servers in the user's config.
+
+The servers start together when their tools are first asked for. One that fails is reported and left out. Each tool is
+offered as `SERVER__TOOL`, and each call to it asks the user.
+"""
 
 import asyncio
 import json
@@ -63,15 +67,21 @@ class McpTools:
 
     async def tools(self) -> list[Tool]:
         """The same list every time, whatever becomes of the servers, since the prompt must not change."""
-        return [offer.tool for listing in await self.listings() for offer in listing.chosen]
+        tools = []
+        for listing in await self.listings():
+            tools += [offer.tool for offer in listing.chosen]
+        return tools
 
     async def listings(self) -> list[ToolListing]:
         if not self.servers:
             return []
-        self.starting = self.starting or asyncio.create_task(self._start())
+        if self.starting is None:
+            self.starting = asyncio.create_task(self._start())
         # Unlike a plain await, this leaves the start running for the next caller if this one is cancelled.
         await asyncio.wait([self.starting])
-        return [] if self.starting.cancelled() else self.starting.result()
+        if self.starting.cancelled():
+            return []
+        return self.starting.result()
 
     async def close(self) -> None:
         if self.starting:
@@ -90,9 +100,11 @@ class McpTools:
         found = await asyncio.gather(*(each.tools() for each in self.connections), return_exceptions=True)
         taken: set[str] = set()
         listings = [_listing(each, specs, taken) for each, specs in zip(self.connections, found, strict=True)]
-        for problem in filter(None, (listing.problem for listing in listings)):
-            self.notify(problem)
-        if working := [str(listing) for listing in listings if listing.offers]:
+        for listing in listings:
+            if listing.problem:
+                self.notify(listing.problem)
+        working = [str(listing) for listing in listings if listing.offers]
+        if working:
             self.notify(f"MCP {'; '.join(working)}.")
         return listings
 
@@ -109,7 +121,9 @@ def _listing(connection: "Connection", specs: list[ToolSpec] | BaseException, ta
         tool = Tool(replace(spec, name=name, kind=kind), partial(_prepare, connection, spec.name))
         listing.offers.append(OfferedTool(spec.name, tool, _is_chosen(spec.name, connection.server)))
     known = {spec.name.lower() for spec in specs}
-    if missing := [name for name in connection.server.tools or () if name.lower() not in known]:
+    wanted = connection.server.tools or ()
+    missing = [name for name in wanted if name.lower() not in known]
+    if missing:
         listing.problem = f"MCP server {connection.name} has no tool {', '.join(missing)}. `treadle mcp` lists them."
     return listing
 
@@ -119,7 +133,7 @@ def _is_chosen(name: str, server: McpServer) -> bool:
 
 
 def _unique(wanted: str, taken: set[str]) -> str:
-    """A name that every model server accepts."""
+    """A name that every model server accepts and that is not in `taken`, to which it is added."""
     name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[:MAX_NAME]
     numbers = count(2)
     while name in taken:
@@ -134,12 +148,10 @@ async def _prepare(connection: "Connection", name: str, arguments: dict[str, Any
             text, failed = await connection.call(name, arguments)
         except TreadleError as error:
             text, failed = str(error), True
-        summary = "failed" if failed else f"{len(text):,} characters"
-        return Result(shortened(text or "(no output)", scope.budget), summary, "failed" if failed else "ok")
+        body = shortened(text or "(no output)", scope.budget)
+        if failed:
+            return Result(body, "failed", "failed")
+        return Result(body, f"{len(text):,} characters")
 
     detail = "\n".join(map(revealed, json.dumps(arguments, ensure_ascii=False, indent=2).split("\n")))
     return Pending(ActionProposal(f"Call {name} on MCP server {connection.name}", detail), apply)
-
-
-Listing, Offer = ToolListing, OfferedTool
-"""The names that they were released under."""

@@ -29,7 +29,7 @@ _TOO_LARGE = f"it sent a message of over {MAX_MESSAGE_BYTES >> 20} MB"
 
 
 class Channel:
-    """One life of a connection, and what is known of how it ended."""
+    """The streams to a server, from one start to its end, and what is known of how they ended."""
 
     def __init__(self, server: McpServer) -> None:
         self.server = server
@@ -41,11 +41,16 @@ class Channel:
     def open(self) -> AbstractAsyncContextManager[Any]:
         if bool(self.server.command) == bool(self.server.url):
             raise ValueError("it needs either a command or a url")
-        return self._stdio() if self.server.command else self._http()
+        if self.server.command:
+            return self._stdio()
+        return self._http()
 
     def last_words(self) -> str:
+        """The last line that the server wrote on stderr, ready to follow an error message."""
         lines = self.stderr.decode(errors="replace").strip().splitlines()
-        return f" (its last words: {lines[-1][-300:]})" if lines else ""
+        if not lines:
+            return ""
+        return f" (its last words: {lines[-1][-300:]})"
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
@@ -66,9 +71,12 @@ class Channel:
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         pipe = asyncio.subprocess.PIPE
+        program = self.server.command
+        if program.startswith("~"):
+            program = str(expand_home(program))
         try:
             return await asyncio.create_subprocess_exec(
-                expand_home(self.server.command) if self.server.command[0] == "~" else self.server.command,
+                program,
                 *self.server.args,
                 env=get_default_environment() | self.server.env,
                 stdin=pipe,
@@ -77,8 +85,10 @@ class Channel:
                 start_new_session=True,
             )
         except OSError as error:
-            hint = " (command is the program alone; the rest goes in args)" if " " in self.server.command else ""
-            raise ConnectionError(f"cannot run {self.server.command}: {error.strerror}{hint}") from None
+            message = f"cannot run {self.server.command}: {error.strerror}"
+            if " " in self.server.command:
+                message += " (command is the program alone; the rest goes in args)"
+            raise ConnectionError(message) from None
 
     async def _read(
         self,
@@ -94,7 +104,8 @@ class Channel:
                         message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
                         await to_client.send(SessionMessage(message))
                     await _pace(len(line), 1)
-                self.exited, self.fault = True, "it exited"
+                self.exited = True
+                self.fault = "it exited"
                 await asyncio.wait([listener], timeout=GRACE_SECONDS)
             except OverflowError:
                 self.fault = _TOO_LARGE
@@ -127,11 +138,9 @@ class Channel:
             yield streams
 
 
-Link = Channel
-"""The name that it was released under."""
-
-
 class _Paced(httpx2.AsyncByteStream):
+    """A response that is read at a limited rate and, unless it is an `endless` stream of events, to a limited size."""
+
     def __init__(self, stream: httpx2.AsyncByteStream, endless: bool) -> None:
         self.stream = stream
         self.endless = endless
@@ -150,12 +159,12 @@ class _Paced(httpx2.AsyncByteStream):
 
 
 async def _pace(size: int, messages: int) -> None:
-    """A server that floods is made to wait, and the screen keeps the processor."""
+    """Wait in proportion to what was read, so that a server that floods cannot freeze the screen."""
     await asyncio.sleep(size / BYTES_A_SECOND + messages / MESSAGES_A_SECOND)
 
 
 async def _line(stream: asyncio.StreamReader) -> bytes:
-    """Empty at the end of the stream."""
+    """The next line; empty at the end of the stream. Raises `OverflowError` for one that is too long."""
     line = bytearray()
     while len(line) <= MAX_MESSAGE_BYTES:
         try:

@@ -24,7 +24,10 @@ class RemoteCommand(Struct, frozen=True, omit_defaults=True):
     cwd: str | None = None
 
     def __str__(self) -> str:
-        return shlex.join([self.command, *self.args]) + (f"   (in {shlex.quote(self.cwd)})" if self.cwd else "")
+        line = shlex.join([self.command, *self.args])
+        if self.cwd:
+            line += f"   (in {shlex.quote(self.cwd)})"
+        return line
 
 
 class RemoteOutcome(Struct, frozen=True):
@@ -66,6 +69,7 @@ class Remote(Struct, frozen=True):
         body: bytes | None = None,
         seconds: float = ANSWER_SECONDS,
     ) -> T:
+        """Send one request, and give `field` of its answer as a `kind`. Every failure is a `TreadleError`."""
         import httpx
 
         where = shown(self.url)
@@ -74,23 +78,31 @@ class Remote(Struct, frozen=True):
                 status, data = await self._exchange(path, headers, body)
             answer = msgspec.json.decode(data, type=dict[str, Any])
             if status != 200:
-                again = " To pair again: treadle remote add." if status == 401 and self.key else ""
-                raise TreadleError(f"{where} refused ({status}): {str(answer['message'])[:2000]}{again}")
+                message = f"{where} refused ({status}): {str(answer['message'])[:2000]}"
+                if status == 401 and self.key:
+                    message += " To pair again: treadle remote add."
+                raise TreadleError(message)
             return msgspec.convert(answer[field], kind)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise TreadleError(
                 f"Cannot reach {where} ({str(error) or 'timed out'}). Check that `treadle serve` and any tunnel are up."
             ) from None
         except (httpx.HTTPError, TimeoutError) as error:
-            doubt = " Some of the commands may have run." if body else ""
-            raise TreadleError(f"{where} gave no answer ({str(error) or f'waited {seconds:g} s'}).{doubt}") from None
+            cause = str(error) or f"waited {seconds:g} s"
+            message = f"{where} gave no answer ({cause})."
+            if body:
+                message += " Some of the commands may have run."
+            raise TreadleError(message) from None
         except (msgspec.DecodeError, KeyError, UnicodeError, RecursionError):
             raise TreadleError(f"{where} does not answer like `treadle serve`. Check the address.") from None
 
     async def _exchange(self, path: str, headers: dict[str, str], body: bytes | None) -> tuple[int, bytearray]:
         import httpx
 
-        trust = self.url.startswith("https") and ssl.create_default_context(cadata=self.certificate or None)
+        # Plain HTTP needs no certificates, and loading them is slow.
+        trust: ssl.SSLContext | bool = False
+        if self.url.startswith("https"):
+            trust = ssl.create_default_context(cadata=self.certificate or None)
         async with (
             httpx.AsyncClient(verify=trust, trust_env=False, timeout=httpx.Timeout(None, connect=5)) as http,
             http.stream("POST" if body else "GET", self.url + path, headers=headers, content=body) as response,
@@ -104,7 +116,7 @@ class Remote(Struct, frozen=True):
 
 
 class Remotes:
-    """Kept in a private file of their own, so that no other file of treadle's holds a key."""
+    """The paired servers. They have a private file of their own, so that no other file holds a key."""
 
     def __init__(self, folders: Folders) -> None:
         self.state = State(folders.data / "remotes.json")
@@ -120,7 +132,3 @@ class Remotes:
 
     def remove(self, name: str) -> None:
         self.state.update("remotes", lambda saved: {key: value for key, value in (saved or {}).items() if key != name})
-
-
-Command, Outcome = RemoteCommand, RemoteOutcome
-"""The names that they were released under."""

@@ -18,6 +18,7 @@ from treadle.tools.base import Caption, Pending, Result, Scope, Tool
 from treadle.tools.remote.client import Remote, RemoteCommand, RemoteOutcome, Remotes
 from treadle.tools.typed import typed_tool
 
+_LEAST_SHARE = 120
 _FORM = 'Give commands as a list such as [{"command": "ls", "args": ["-l", "/srv"]}].'
 _COMMANDS = {
     "type": "array",
@@ -94,25 +95,28 @@ async def _plan(remotes: dict[str, Remote], seconds: float, arguments: Execution
             return Result(shortened(str(error), scope.budget), "failed", "failed")
         text = _report(outcomes, scope.budget)
         scope.output(f"{text}\n")
-        failed = sum(outcome.status != "success" for outcome in outcomes)
-        summary = f"{failed} of {len(outcomes)} failed" if failed else f"{len(outcomes)} ran"
-        return Result(text, summary, "failed" if failed else "ok")
+        failures = [outcome for outcome in outcomes if outcome.status != "success"]
+        if failures:
+            return Result(text, f"{len(failures)} of {len(outcomes)} failed", "failed")
+        return Result(text, f"{len(outcomes)} ran")
 
     # One line each, so that a newline inside an argument cannot pass for another command.
     plan = "\n".join(revealed(str(command)).replace("\n", "") for command in commands)
     return Pending(ActionProposal(f"Run on {name} ({shown(remotes[name].url)})", plan), apply)
 
 
-def _name(remotes: dict[str, Remote], asked: object) -> str:
+def _name(remotes: dict[str, Remote], asked: str) -> str:
     for name in remotes:
-        if name.lower() == str(asked).strip().lower():
+        if name.lower() == asked.strip().lower():
             return name
     raise Refusal(f"There is no remote {asked!r}. Use one of: {', '.join(remotes)}.")
 
 
 def _commands(given: Any) -> list[RemoteCommand]:
+    if not isinstance(given, list):
+        given = [given]
     try:
-        commands = [_command(each) for each in (given if isinstance(given, list) else [given])]
+        commands = [_command(each) for each in given]
     except (ValueError, TypeError, KeyError):
         raise Refusal(_FORM) from None
     if not commands:
@@ -121,16 +125,22 @@ def _commands(given: Any) -> list[RemoteCommand]:
 
 
 def _command(given: Any) -> RemoteCommand:
-    """Models also send a whole line as the command, or the arguments as one string."""
-    fields = {"command": given} if isinstance(given, str) else {**given}
-    if unknown := fields.keys() - {"command", "args", "cwd"}:
+    """One command. Models also send a whole line as the command, or the arguments as one string."""
+    if isinstance(given, str):
+        given = {"command": given}
+    fields = {**given}
+    unknown = fields.keys() - {"command", "args", "cwd"}
+    if unknown:
         raise Refusal(f"A command has no {min(unknown)!r}. {_FORM}")
-    extra = fields.get("args") or []
-    words = [*_split(fields["command"]), *(_split(extra) if isinstance(extra, str) else extra)]
-    if not isinstance(extra, str | list) or any(type(word) not in (str, int, float) for word in words):
+    words = _split(fields["command"])
+    arguments = fields.get("args") or []
+    if isinstance(arguments, str):
+        arguments = _split(arguments)
+    if not isinstance(arguments, list) or any(type(word) not in (str, int, float) for word in arguments):
         raise TypeError
-    program, *args = (wellformed(str(word)) for word in words)
-    return RemoteCommand(program, tuple(args), wellformed(str(fields.get("cwd") or "")) or None)
+    program, *rest = (wellformed(str(word)) for word in (*words, *arguments))
+    folder = wellformed(str(fields.get("cwd") or ""))
+    return RemoteCommand(program, tuple(rest), folder or None)
 
 
 def _split(line: Any) -> list[str]:
@@ -142,11 +152,18 @@ def _split(line: Any) -> list[str]:
 
 
 def _report(outcomes: list[RemoteOutcome], budget: int) -> str:
-    share = max(budget // (len(outcomes) or 1) - 2, 120)
-    return shortened("\n\n".join(shortened(_described(outcome), share) for outcome in outcomes), budget)
+    """Every command's outcome, each with an equal share of the budget."""
+    share = max(budget // (len(outcomes) or 1) - 2, _LEAST_SHARE)
+    reports = [shortened(_described(outcome), share) for outcome in outcomes]
+    return shortened("\n\n".join(reports), budget)
 
 
 def _described(outcome: RemoteOutcome) -> str:
-    verdict = outcome.message or (outcome.status if outcome.exit_code is None else f"Exit code {outcome.exit_code}.")
+    if outcome.message:
+        ending = outcome.message
+    elif outcome.exit_code is None:
+        ending = outcome.status
+    else:
+        ending = f"Exit code {outcome.exit_code}."
     output = "\n".join(filter(None, (outcome.stdout.rstrip(), outcome.stderr.rstrip())))
-    return f"$ {outcome.command}\n{verdict}\n{output or '(no output)'}"
+    return f"$ {outcome.command}\n{ending}\n{output or '(no output)'}"

@@ -26,7 +26,7 @@ async def test_a_job_gives_its_first_output_then_only_what_is_new_and_stops(user
     assert started.summary == "job 1 running" and started.text.endswith("\nfirst")
     assert offered(user) == ["execute_command", "read_job", "stop_job"]
     (project / "go").touch()
-    assert (await user.call("read_job", id="1")).text.endswith(".\nsecond")
+    assert (await user.call("read_job", id=1)).text.endswith(".\nsecond")
     assert (await user.call("stop_job", id=1)).summary == "job 1 stopped"
     assert has_ended(await pid_in(project / "pid"))
 
@@ -47,8 +47,8 @@ async def test_a_job_that_ends_in_an_ampersand_lasts_until_treadle_closes(user, 
 async def test_a_wrong_id_and_too_many_jobs_are_refused(user, monkeypatch):
     monkeypatch.setattr(jobs, "MAX_JOBS", 1)
     await user.run("echo up; sleep 600", background=True)
-    for wrong in (2, "server", None):
-        with pytest.raises(Refusal, match="1"):
+    for wrong, advice in ((2, "1"), ("server", "must be of type integer"), (None, "needs the argument 'id'")):
+        with pytest.raises(Refusal, match=advice):
             await user.call("read_job", id=wrong)
     with pytest.raises(Refusal, match="stop_job"):
         await user.run("true", background=True)

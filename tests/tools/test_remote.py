@@ -114,7 +114,7 @@ async def test_the_forms_that_models_send_become_the_same_plan(served, project, 
     [
         [],
         "",
-        None,
+        [None],
         3,
         ["ls 'a"],
         ["ls | wc"],

@@ -123,11 +123,17 @@ def pieces(line: str) -> list[str]:
     return [*found, line[at:]]
 
 
-def text_blocks(text: str, style: str = "", lead: str = "") -> list[Block]:
-    """Plain text as blocks. `lead` stands before the first line, and the others are indented to match."""
+def split_lines(text: str) -> list[str]:
+    """The lines of a whole text, with a very long one as several."""
     lines = []
     for line in text.replace("\r\n", "\n").split("\n"):
         lines += pieces(line)
+    return lines
+
+
+def text_blocks(text: str, style: str = "", lead: str = "") -> list[Block]:
+    """Plain text as blocks. `lead` stands before the first line, and the others are indented to match."""
+    lines = split_lines(text)
     blocks: list[Block] = []
     for at in range(0, len(lines), _BLOCK_LINES):
         blocks.append(PlainLines(lines[at : at + _BLOCK_LINES], style, lead))

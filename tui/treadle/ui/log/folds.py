@@ -8,7 +8,7 @@ from rich.segment import Segment
 from treadle.events import CallFinished, CallStarted
 from treadle.ui.lines.markdown import plain_rows
 from treadle.ui.lines.rows import Row, clipped, shown
-from treadle.ui.lines.streams import pieces
+from treadle.ui.lines.streams import split_lines
 from treadle.ui.lines.view import Block
 from treadle.ui.theme import Palette
 
@@ -35,12 +35,19 @@ class Fold(Block):
     def source(self) -> str:
         return self.text
 
-    def _body(self, lines: list[str], width: int, palette: Palette) -> list[Row]:
-        lines = [piece for line in lines for piece in pieces(line.removesuffix("\r"))]
+    @property
+    def _arrow(self) -> str:
+        return "▾ " if self.open else "▸ "
+
+    def _body(self, text: str, width: int, palette: Palette) -> list[Row]:
+        lines = split_lines(text)
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
             lines[half:-half] = [f"… {len(lines) - _MOST_LINES} lines; /export has them all …"]
-        return [row for line in lines for row in plain_rows(line, "  ", "muted", width, palette)]
+        rows = []
+        for line in lines:
+            rows += plain_rows(line, "  ", "muted", width, palette)
+        return rows
 
 
 class Thought(Fold):
@@ -54,10 +61,14 @@ class Thought(Fold):
     def layout(self, width: int, palette: Palette) -> list[Row]:
         if self.seconds is None:
             label = f"Thinking… {len(self.text):,} characters"
+        elif self.seconds >= 1:
+            label = f"Thought for {self.seconds:.0f} s"
         else:
-            label = f"Thought for {self.seconds:.0f} s" if self.seconds >= 1 else "Thought"
-        head = Row([Segment(f"{'▾' if self.open else '▸'} {label}", palette["muted"])])
-        return [head, *self._body(self.text.strip().split("\n"), width, palette)] if self.open else [head]
+            label = "Thought"
+        rows = [Row([Segment(self._arrow + label, palette["muted"])])]
+        if self.open:
+            rows += self._body(self.text.strip(), width, palette)
+        return rows
 
 
 class Aside(Fold):
@@ -67,11 +78,14 @@ class Aside(Fold):
 
     def __init__(self, label: str, text: str, style: str = "muted") -> None:
         super().__init__(text)
-        self.label, self.style = label, style
+        self.label = label
+        self.style = style
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
-        head = plain_rows(self.label, "▾ " if self.open else "▸ ", self.style, width, palette)
-        return [*head, *self._body(self.text.split("\n"), width, palette)] if self.open else head
+        head = plain_rows(self.label, self._arrow, self.style, width, palette)
+        if not self.open:
+            return head
+        return head + self._body(self.text, width, palette)
 
 
 class CallLine(Fold):
@@ -103,41 +117,61 @@ class CallLine(Fold):
         self.changed = finished.changed
 
     def layout(self, width: int, palette: Palette) -> list[Row]:
-        head, text = self._head(width, palette), self.text.rstrip()
-        if self.open and self.status:
-            return [head, *self._body(text.split("\n") if text else [], width, palette)]
-        if self.started.kind != "run" and self.status:
-            cause = [text[:300].partition("\n")[0]] if text and self.summary == "failed" else []
-            return [head, *self._body(cause, width, palette)]
+        rows = [self._head(width, palette)]
+        text = self.text.rstrip()
+        if not self.status:
+            rows += self._output(text, width, palette)
+        elif self.open:
+            if text:
+                rows += self._body(text, width, palette)
+        elif self.started.kind == "run":
+            rows += self._output(text, width, palette)
+        elif text and self.summary == "failed":
+            cause = text[:300].partition("\n")[0].removesuffix("\r")
+            rows += self._body(cause, width, palette)
+        return rows
+
+    def _output(self, text: str, width: int, palette: Palette) -> list[Row]:
+        """What a closed call shows of a command: the end of what it printed, and the files that it changed."""
+        lines = text.split("\n")
         if self.output_lines:
             first, end = self.output_lines
-            text = "\n".join(text.split("\n")[first:end])
-        rows = [head, *self._last_lines(text, width, palette)]
+            lines = lines[first:end]
+        bar = Segment("  │ ", palette["error" if self.status == "failed" else "border"])
+        rows = []
+        for line in self._last_lines(lines):
+            fitted = _fit(shown(line[: 4 * width]), width - len(bar.text))
+            rows.append(Row([bar, Segment(fitted, palette["muted"])], margin=len(bar.text)))
         if self.changed:
             rows += plain_rows(f"Changed {self.changed}"[:_LONGEST_CHANGES], "  ", "accent", width, palette)
         return rows
 
-    def _last_lines(self, output: str, width: int, palette: Palette) -> list[Row]:
+    def _last_lines(self, output: list[str]) -> list[str]:
         most = _OWN_LINES if self.own else _LAST_LINES.get(self.status, 0)
-        # A progress bar redraws its line after a carriage return.
-        lines = [line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n") if line.strip(" \t\r-=_")]
-        bar = Segment("  │ ", palette["error" if self.status == "failed" else "border"])
+        if not most:
+            return []
+        # Blank lines and rules are left out. A progress bar redraws its line after a carriage return.
+        lines = [line.rstrip("\r").rpartition("\r")[2] for line in output if line.strip(" \t\r-=_")]
         if self.own and self.status and len(lines) > most:
-            lines[: 1 - most] = [f"… {len(lines) - most + 1:,} earlier lines; open the call to read them"]
-        last = (_fitted(shown(line[: 4 * width]), width - len(bar.text)) for line in (lines[-most:] if most else ()))
-        return [Row([bar, Segment(line, palette["muted"])], len(bar.text)) for line in last]
+            kept = lines[-(most - 1) :]
+            return [f"… {len(lines) - len(kept):,} earlier lines; open the call to read them", *kept]
+        return lines[-most:]
 
     def _head(self, width: int, palette: Palette) -> Row:
-        verb, target = shown(self.started.verb), shown(self.started.target)
         mark, style = _MARKS[self.status]
-        verb, summary = f" {verb:<6} ", f"  {clipped(shown(self.summary), width // 2)}"
+        verb = f" {shown(self.started.verb):<6} "
+        target = shown(self.started.target)
+        summary = f"  {clipped(shown(self.summary), width // 2)}"
         room = max(width - 1 - cell_len(verb + summary), 2)
         # In a wide pane the summary stays near enough to be read with its call.
-        target = set_cell_size(clipped(target, room), min(room, max(cell_len(target), _TARGET_COLUMN)))
+        column = min(room, max(cell_len(target), _TARGET_COLUMN))
+        target = set_cell_size(clipped(target, room), column)
         outcome = palette["error" if self.status == "failed" else "muted"]
         return Row([Segment(mark + verb, palette[style]), Segment(target), Segment(summary, outcome)])
 
 
-def _fitted(line: str, width: int) -> str:
-    """Test runners pad their lines to the width of a terminal. The padding goes before any of the words do."""
-    return clipped(line if cell_len(line) <= width else _PADDING.sub(r"\1\1", line), width)
+def _fit(line: str, width: int) -> str:
+    """Shorten a line to `width`. Test runners pad theirs with runs such as `=====`, which are cut before any word."""
+    if cell_len(line) > width:
+        line = _PADDING.sub(r"\1\1", line)
+    return clipped(line, width)

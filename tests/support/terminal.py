@@ -19,7 +19,12 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.child.close(force=True)
+        try:
+            self.child.close(force=True)
+        except pexpect.ExceptionPexpect:
+            # It has been sent SIGKILL, but pexpect gives it only a tenth of a second to die.
+            self.child.wait()
+            self.child.close()
 
     def sees(self, words):
         deadline = time.monotonic() + 60

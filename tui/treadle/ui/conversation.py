@@ -16,6 +16,7 @@ from textual.screen import Screen
 
 from treadle import events
 from treadle.agent.agent import Session
+from treadle.commands import SUMMARIES
 from treadle.counting import counted
 from treadle.engine.connection import NoModels
 from treadle.engine.server import NoServer
@@ -24,7 +25,6 @@ from treadle.errors import TreadleError
 from treadle.replay import replay
 from treadle.ui.background import in_background
 from treadle.ui.browser import ChangeBrowser
-from treadle.ui.command_list import COMMANDS
 from treadle.ui.feed import WORKING, Feed
 from treadle.ui.log.entries import past_blocks
 from treadle.ui.look import Look
@@ -329,8 +329,8 @@ class Conversation:
         self._branch = await asyncio.to_thread(project.branch)
         self.describe()
         own = await asyncio.to_thread(project.commands)
-        added = {name: summary for name, summary in own.items() if name not in COMMANDS}
-        self.panes.completions.set_commands(COMMANDS | added)
+        added = {name: summary for name, summary in own.items() if name not in SUMMARIES}
+        self.panes.completions.set_commands(SUMMARIES | added)
 
     def _model_label(self) -> str:
         model = self.agent.overview().model

@@ -10,7 +10,7 @@ from treadle.quoting import fenced_blocks
 from treadle.replay import Added, PastEvent, Prompted
 from treadle.ui.lines.markdown import PlainLines
 from treadle.ui.lines.rows import Row, shown, wrap
-from treadle.ui.lines.streams import MarkdownStream, pieces, text_blocks
+from treadle.ui.lines.streams import MarkdownStream, split_lines, text_blocks
 from treadle.ui.lines.view import Block
 from treadle.ui.log.folds import Aside, CallLine, Fold, Thought
 from treadle.ui.theme import Palette
@@ -34,41 +34,57 @@ class PromptLines(PlainLines):
 
 
 def prompt_blocks(text: str, first: bool) -> list[Block]:
-    lines = [piece for line in text.replace("\r\n", "\n").split("\n") for piece in pieces(line)]
-    blocks: list[Block] = [PromptLines(lines)]
+    """A prompt between blank lines. The rest of a long one is folded away."""
+    blocks: list[Block] = []
+    if not first:
+        blocks.append(Block())
+    lines = split_lines(text)
     if len(lines) > _MOST_PROMPT_LINES:
-        head, rest = lines[:_SHOWN_PROMPT_LINES], lines[_SHOWN_PROMPT_LINES:]
-        blocks = [PromptLines(head), Aside(f"{len(rest):,} more lines", "\n".join(rest))]
-    return [*([] if first else [Block()]), *blocks, Block()]
+        rest = lines[_SHOWN_PROMPT_LINES:]
+        blocks.append(PromptLines(lines[:_SHOWN_PROMPT_LINES]))
+        blocks.append(Aside(f"{len(rest):,} more lines", "\n".join(rest)))
+    else:
+        blocks.append(PromptLines(lines))
+    return [*blocks, Block()]
 
 
 def reply_blocks(message: Message) -> list[Block]:
-    blocks: list[Block] = [Thought(message.thinking, message.thinking_seconds)] if message.thinking else []
+    blocks: list[Block] = []
+    if message.thinking:
+        blocks.append(Thought(message.thinking, message.thinking_seconds))
     MarkdownStream(blocks).feed(message.content + "\n")
     return blocks
 
 
 def gap_after(blocks: Sequence[Block]) -> list[Block]:
     """A blank line parts a step's calls from the reply that follows them."""
-    return [Block()] if blocks and isinstance(blocks[-1], CallLine) else []
+    if blocks and isinstance(blocks[-1], CallLine):
+        return [Block()]
+    return []
 
 
 def gap_before_call(blocks: Sequence[Block]) -> list[Block]:
     """A blank line parts a reply's words from its calls."""
-    return [Block()] if blocks and type(blocks[-1]) is not Block and not isinstance(blocks[-1], Fold) else []
+    if not blocks:
+        return []
+    after_blank_line = type(blocks[-1]) is Block
+    if after_blank_line or isinstance(blocks[-1], Fold):
+        return []
+    return [Block()]
 
 
 def notice_blocks(text: str, level: str = "info") -> list[Block]:
     """A notice may quote something, such as a malformed call, in a code fence."""
+    style, mark = _NOTICES[level]
     quote = next(iter(fenced_blocks(text)), None)
     if not quote:
-        return text_blocks(text, *_NOTICES[level])
-    style, rest = _NOTICES[level][0], text[quote.end :].strip()
-    return [
-        *text_blocks(text[: quote.start].rstrip(), *_NOTICES[level]),
-        *text_blocks(quote.body.rstrip(), "muted", "    "),
-        *(text_blocks(rest, style, "  ") if rest else ()),
-    ]
+        return text_blocks(text, style, mark)
+    blocks = text_blocks(text[: quote.start].rstrip(), style, mark)
+    blocks += text_blocks(quote.body.rstrip(), "muted", "    ")
+    rest = text[quote.end :].strip()
+    if rest:
+        blocks += text_blocks(rest, style, "  ")
+    return blocks
 
 
 def past_blocks(past: Iterable[PastEvent]) -> list[Block]:

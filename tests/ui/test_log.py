@@ -65,7 +65,7 @@ async def test_a_long_session_is_laid_out_lazily_and_can_be_searched_and_copied(
         await user.sees("› message 0")
         user.app.screen.selections = {log: Selection(Offset(0, 0), Offset(200, 2))}
         await user.press("ctrl+c")
-        assert user.app.clipboard == texts[0]
+        await user.sees(lambda: user.app.clipboard == texts[0])
         await user.press(*"hi")
         await user.sees(lambda: user.panes.prompt.text == "hi")
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
@@ -14,9 +13,10 @@ from tests.support.driver import contents, write
 from tests.support.journal import Window, tree
 from treadle.errors import TreadleError
 from treadle.journal import scan
+from treadle.journal.history import Undecided
 from treadle.journal.journal import Journal
 from treadle.journal.transaction import delete_session
-from treadle.workspace.folder import MAX_FILE_BYTES
+from treadle.workspace.versions import MAX_COPIED_FILE_BYTES
 
 
 @pytest.fixture
@@ -56,19 +56,23 @@ def test_undo_brings_back_all_that_reset_and_clean_took(window, project):
 
 
 def test_what_is_skipped_is_named_when_it_changes_and_again_on_undo(window, project):
-    files = ["node_modules/x/i.js", "env/pyvenv.cfg", "dist/a.js", "src/build/kept.py", "__pycache__/a.pyc", "huge"]
-    write(project, dict.fromkeys(files, "x") | {".gitignore": "\ufeff\r\ndist/\r\n"})
-    os.truncate(project / "huge", MAX_FILE_BYTES + 1)
+    recorded = ["env/pyvenv.cfg", "dist/a.js", "src/build/kept.py", ".gitignore"]
+    skipped = ["node_modules/x/i.js", "env/lib/site-packages/a.py", "__pycache__/a.pyc", "huge"]
+    write(project, dict.fromkeys(recorded + skipped, "dist/\n"))
+    os.truncate(project / "huge", MAX_COPIED_FILE_BYTES + 1)
     assert window.command("true").gaps == ""
     recording = window.command("rm -r * .gitignore")
-    assert recording.gaps.endswith(": dist/, env/, huge, node_modules/.")
-    assert recording.gaps in window.history.undo()
-    assert set(contents(project)) == {".gitignore", "src/build/kept.py"}
+    assert recording.gaps.endswith(": env/lib/site-packages/, huge, node_modules/.")
+    with pytest.raises(Undecided, match="cannot put back env/lib/site-packages/, huge, node_modules/"):
+        window.history.undo()
+    assert contents(project) == {}
+    assert recording.gaps in window.history.undo(answer="keep")
+    assert set(contents(project)) == set(recorded)
 
 
 def test_a_folder_that_stops_being_skipped_is_not_taken_for_the_commands_work(window, project):
-    write(project, {".gitignore": "build\n", "build/a": "mine"})
-    assert window.command("rm .gitignore").changed == [("D", ".gitignore")]
+    write(project, {"target/CACHEDIR.TAG": "", "target/debug/a": "mine"})
+    assert window.command("rm target/CACHEDIR.TAG").changed == [("D", "target/CACHEDIR.TAG")]
 
 
 def test_past_the_limits_small_files_come_first_and_the_gap_is_said(window, project, monkeypatch):
@@ -117,31 +121,14 @@ async def test_the_first_scan_leaves_the_loop_free_and_can_be_cancelled(window, 
     assert read == [True]
 
 
-def test_a_save_that_cannot_be_told_from_the_commands_work_is_set_aside_and_named(window, project, home):
+def test_a_save_that_cannot_be_told_from_the_commands_work_is_set_aside(window, project, home):
     write(project, {"notes": "old\n"})
     window.command(lambda: write(project, {"notes": "mine\n", "made": "x"}))
-    told = window.history.undo()
+    assert window.history.undo() == "Undid the turn “Tidy up”: restored notes; removed made."
     (aside,) = home.glob("sessions/*/aside/*/after")
-    assert str(aside) in told and contents(aside)["notes"] == b"mine\n"
+    assert contents(aside)["notes"] == b"mine\n"
     window.history.redo("notes")
     assert contents(project) == {"notes": b"mine\n"}
-
-
-@pytest.mark.skipif(not Path(f"/proc/self/task/{os.getpid()}/children").exists(), reason="needs Linux's counts")
-def test_a_save_while_the_command_writes_nothing_stays_in_place(window, project, tmp_path):
-    write(project, {"notes": "old\n"})
-    os.mkfifo(gate := tmp_path / "gate")
-
-    def user():
-        with gate.open("w"):
-            time.sleep(0.5)
-            write(project, {"notes": "mine\n", "new": "mine too\n"})
-            time.sleep(0.7)
-
-    threading.Thread(target=user).start()
-    assert window.command(f"echo 1 >first; cat {gate}; echo 2 >last").changed == [("A", "first"), ("A", "last")]
-    assert "your own work: what is new in notes" in window.history.undo()
-    assert contents(project) == {"notes": b"mine\n", "new": b"mine too\n"}
 
 
 def test_later_work_on_a_commands_file_holds_up_neither_the_rest_nor_older_turns(window, project, home):
@@ -228,7 +215,7 @@ def test_one_windows_tidying_does_not_take_the_copies_of_anothers_running_comman
 
     window.command(command)
     window.history.undo()
-    assert contents(project) == {"a": b"precious"}
+    assert contents(project) == {"a": b"precious", "b": b"other"}
 
 
 def test_the_copies_of_a_workspace_that_is_no_longer_used_are_dropped(project, home, tmp_path):

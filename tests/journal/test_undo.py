@@ -95,13 +95,6 @@ def test_redo_never_overwrites_later_work(journal, project):
         History(journal).redo()
 
 
-def test_undo_works_only_in_the_sessions_own_folder(journal, tmp_path):
-    change(journal, "a", b"2\n")
-    write(tmp_path, {"other/a": "2\n"})
-    with pytest.raises(TreadleError, match="Open it there"):
-        History(Journal(journal.session, Workspace(tmp_path / "other"))).undo()
-
-
 def test_what_a_conversation_changed_leaves_out_the_users_own_edits(journal, project):
     write(project, {"a": "1\n2\n3\n4\n5\n"})
     change(journal, "a", b"one\n2\n3\n4\n5\n")

@@ -101,7 +101,7 @@ def test_a_session_stored_with_a_numeric_call_id_opens(store, project):
     assert reply.calls[0].id == result.call_id == "7"
 
 
-def test_format_1_is_marked_as_2_before_the_first_new_entry_and_is_not_rewritten(store, project, home, monkeypatch):
+def test_format_1_is_marked_as_3_before_the_first_new_entry_and_is_not_rewritten(store, project, home, monkeypatch):
     folder = fixture(1, store, project)
     old, messages = (folder / "entries.json").read_bytes(), store.read(folder.name)[1].messages
 
@@ -112,7 +112,7 @@ def test_format_1_is_marked_as_2_before_the_first_new_entry_and_is_not_rewritten
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("treadle.sessions.storage.write_fully", cut_short)
         store.open(folder.name)
-    assert store.read(folder.name)[0].format == 2
+    assert store.read(folder.name)[0].format == 3
     write(project, {"tax.py": "RATE = 0.2\r\n"})
     with Window(project, home, folder.name) as window:
         assert window.session.log.messages == messages

@@ -1,9 +1,12 @@
 """Driving a session's journal with no model, and random work for it to record."""
 
 import asyncio
+import inspect
 import os
 import shutil
 import stat
+import time
+from asyncio.subprocess import PIPE
 from dataclasses import replace
 
 from treadle.changes.changeset import ChangeSet
@@ -56,16 +59,42 @@ class Window:
 
     def command(self, work):
         """Record `work`, a function or a line for the shell."""
+        return asyncio.run(self.record(work))
 
-        async def recorded():
-            async with self.journal.recording() as recording:
-                if callable(work):
-                    work()
-                else:
-                    await (await asyncio.create_subprocess_shell(work, cwd=self.root)).wait()
-            return recording
+    async def record(self, work, **options):
+        text = "" if callable(work) else work
+        async with self.journal.recording(command=text, **options) as recording:
+            if callable(work):
+                work()
+            else:
+                await (await asyncio.create_subprocess_shell(work, cwd=self.root)).wait()
+        return recording
 
-        return asyncio.run(recorded())
+    async def command_with_pause(self, before, meanwhile, after="true", waiting="read line"):
+        """Record a command that pauses while `meanwhile` runs, a function or a coroutine function.
+
+        It is called once the command has been seen to be quiet, and the command goes on once that spell covers it.
+        """
+        text = f"{before}; echo paused; {waiting}; {after}"
+        async with self.journal.recording(command=text) as recording:
+            process = await asyncio.create_subprocess_exec("bash", "-c", text, cwd=self.root, stdin=PIPE, stdout=PIPE)
+            await process.stdout.readuntil(b"paused\n")
+            await until_quiet(recording.activity)
+            outcome = meanwhile()
+            if inspect.isawaitable(outcome):
+                await outcome
+            await until_quiet(recording.activity)
+            await process.communicate(b"go on\n")
+        return recording
+
+
+async def until_quiet(activity):
+    """Wait until a moment from now on has been seen to lie in a spell without writes."""
+    moments = []
+    async with asyncio.timeout(60):
+        while not any(map(activity.is_quiet_at, moments)):
+            moments.append(time.time_ns())
+            await asyncio.sleep(0.02)
 
 
 def tree(root):

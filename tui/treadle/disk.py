@@ -1,7 +1,9 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
 import errno
+import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
 PRIVATE_FILE = 0o600
@@ -9,7 +11,18 @@ PRIVATE_FOLDER = 0o700
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def staging_path(path: Path) -> Path:
+def flush(file: int) -> None:
+    """Have the file's bytes on the drive itself. On macOS, `fsync` leaves them in the drive's cache."""
+    full_sync = getattr(fcntl, "F_FULLFSYNC", None)
+    if full_sync is not None:
+        # Network file systems refuse it.
+        with suppress(OSError):
+            fcntl.fcntl(file, full_sync)
+            return
+    os.fsync(file)
+
+
+def _staging_path(path: Path) -> Path:
     """Where this process prepares `path`. The name is cut so that it fits wherever the real one does."""
     return path.with_name(f".{path.name[:40]}.{os.getpid()}.treadle-tmp")
 
@@ -21,7 +34,7 @@ def write_atomically(
 
     Unless `synced`, the write is quicker and survives a killed process, but perhaps not a power cut.
     """
-    staged = staging_path(path)
+    staged = _staging_path(path)
     try:
         staged.unlink(missing_ok=True)
         first_mode = 0o666 if mode is None else PRIVATE_FILE
@@ -29,9 +42,9 @@ def write_atomically(
             file.write(data)
             file.flush()
             if synced:
-                os.fsync(file.fileno())
-        if like is not None and (made := staged.stat()) and (made.st_uid, made.st_gid) != (like.st_uid, like.st_gid):
-            _give(staged, like)
+                flush(file.fileno())
+        if like is not None:
+            _give_owner(staged, like)
         if mode is not None:
             staged.chmod(mode)
         staged.replace(path)
@@ -40,14 +53,15 @@ def write_atomically(
         raise
 
 
-def _give(path: Path, like: os.stat_result) -> None:
+def _give_owner(path: Path, like: os.stat_result) -> None:
+    made = path.stat()
+    if (made.st_uid, made.st_gid) == (like.st_uid, like.st_gid):
+        return
     # Only root may change the owner, but a member of the group may still keep the group.
     for owner in (like.st_uid, -1):
-        try:
-            return os.chown(path, owner, like.st_gid)
-        except PermissionError:
-            continue
-    return None
+        with suppress(PermissionError):
+            os.chown(path, owner, like.st_gid)
+            return
 
 
 def write_fully(file: int, data: bytes, offset: int) -> None:

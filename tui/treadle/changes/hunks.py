@@ -159,11 +159,15 @@ def apply(old: Sequence[str], new: Sequence[str], hunks: Sequence[Hunk], chosen:
 
 
 def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str] | None:
-    """Both sides' changes to `base`, or None if they touch the same lines differently."""
+    """Both sides' changes to `base`, or None if they touch the same lines differently or a change's place has moved."""
+    our_hunks = diff(base, ours)
+    their_hunks = diff(base, theirs)
+    if _has_lost_its_place(base, our_hunks, theirs, their_hunks):
+        return None
     # In a set, a change that both sides made counts once.
     changes = set()
-    for side in (ours, theirs):
-        for hunk in diff(base, side):
+    for side, side_hunks in ((ours, our_hunks), (theirs, their_hunks)):
+        for hunk in side_hunks:
             changes.add((hunk.old_start, hunk.old_end, tuple(side[hunk.new_start : hunk.new_end])))
     lines: list[str] = []
     done = 0
@@ -184,3 +188,25 @@ def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> li
     if not all(line.endswith("\n") for line in lines[:-1]):
         return None
     return lines
+
+
+def _has_lost_its_place(base: Sequence[str], ours: list[Hunk], theirs: Sequence[str], their_hunks: list[Hunk]) -> bool:
+    """Whether the other side has moved the line that one of our changes belongs under.
+
+    When two functions with the same body swap places, a diff sees only their first lines change, and would put a change
+    to the one into the other. So a change belongs under the nearest line above it that `base` has only once.
+    """
+    counts = Counter(base)
+    removed: set[str] = set()
+    for hunk in their_hunks:
+        removed.update(base[hunk.old_start : hunk.old_end])
+    moved = {line for line in removed.intersection(theirs) if counts[line] == 1 and line.strip()}
+    if not moved:
+        return False
+    landmarks = [at for at, line in enumerate(base) if counts[line] == 1 and line.strip()]
+    for hunk in set(ours).difference(their_hunks):
+        # A change that replaces such a line is its own landmark.
+        above = bisect_left(landmarks, hunk.old_end)
+        if above and base[landmarks[above - 1]] in moved:
+            return True
+    return False

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from treadle import __version__
 from treadle.errors import TreadleError
@@ -41,6 +42,30 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = "app"
     if words and words[0] in COMMANDS:
         name = words.pop(0)
+    if name == "run":
+        return _noting_failure(words)
+    return _run_subcommand(name, words)
+
+
+def _noting_failure(words: list[str]) -> int:
+    """`treadle run`, with a note for `treadle undo` if it fails. Even a mistyped option is such a failure."""
+    from treadle.config import Folders
+    from treadle.sessions.failed_runs import RunNote
+
+    try:
+        note = RunNote(Folders.find().sessions, Path.cwd().resolve())
+    except (OSError, TreadleError):
+        return _run_subcommand("run", words)
+    if "-h" in words or "--help" in words:
+        return _run_subcommand("run", words)
+    note.write()
+    code = _run_subcommand("run", words)
+    if code == 0:
+        note.remove()
+    return code
+
+
+def _run_subcommand(name: str, words: list[str]) -> int:
     arguments = parser_for(name).parse_args(words)
     try:
         code: int = import_module(f"treadle.cli.{name}").run(arguments)

@@ -21,7 +21,7 @@ def earlier_session(arguments: argparse.Namespace, config: Config, root: Path) -
     if not arguments.latest:
         return store.open(arguments.resume)
     listing = store.listing()
-    # The session that the user means may be one of these.
+    name = listing.latest(root)
     for problem in listing.problems:
         print(f"treadle: {printable(problem)}", file=sys.stderr)
-    return store.open(listing.latest(root))
+    return store.open(name)

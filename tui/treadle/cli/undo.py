@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_file_and_resume(parser)
+    answers = parser.add_mutually_exclusive_group()
+    answers.add_argument(
+        "--keep", dest="answer", action="store_const", const="keep", help="leave the files that undo is unsure of"
+    )
+    answers.add_argument("--all", dest="answer", action="store_const", const="all", help="undo those files too")
 
 
 def add_file_and_resume(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +34,24 @@ def add_resume(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import asyncio
-
-    from treadle.commands.builtin.undo import undo
-    from treadle.headless import ShellUser, TextOutput
-
     with history_from(arguments) as history:
-        asyncio.run(undo(history, arguments.file, ShellUser(TextOutput())))
+        if arguments.resume is None:
+            _refuse_after_failed_run(history)
+        print(printable(history.undo(arguments.file, arguments.answer)))
     return 0
+
+
+def _refuse_after_failed_run(history: "History") -> None:
+    """In `treadle run … || treadle undo`, a run that changed nothing leaves nothing to undo."""
+    from treadle.sessions.failed_runs import RunNote
+
+    session = history.session
+    started = RunNote(session.folder.parent, history.workspace.root).started()
+    if session.log.applied and started > session.log.last_change_time:
+        raise TreadleError(
+            "There is nothing to undo: the last run in this folder failed, and changed no file. "
+            f"To undo the turn before it, give --resume {session.id}."
+        )
 
 
 @contextmanager
@@ -54,8 +69,8 @@ def history_from(arguments: argparse.Namespace, only_looking: bool = False) -> I
     name = arguments.resume
     if name is None:
         listing = store.listing()
-        _warn(listing.problems)
         name = listing.latest(root, "Run this in the folder where you started treadle, or give --resume ID.")
+        _warn(listing.problems)
     try:
         session = store.open(name)
     except TreadleError:
@@ -63,15 +78,20 @@ def history_from(arguments: argparse.Namespace, only_looking: bool = False) -> I
             raise
         session = Session.read(store.find(name))
     with closing(session):
-        # Looking is harmless from any folder. Writing is for the session's own only.
-        if only_looking:
-            root = Path(session.meta.workspace)
-        journal = Journal(session, Workspace(root, config.for_project(root).encoding), config.api_key)
-        _warn(journal.notices)
+
+        def history_in(folder: Path) -> History:
+            journal = Journal(session, Workspace(folder, config.for_project(folder).encoding), config.api_key)
+            _warn(journal.notices)
+            return History(journal)
+
+        history = history_in(root)
+        if only_looking and not history.applied_here():
+            # A diff can be looked at from any folder.
+            history = history_in(history.last_folder() or root)
         try:
-            yield History(journal)
+            yield history
         except TreadleError as error:
-            if arguments.resume or session.log.applied or session.log.undone:
+            if arguments.resume or session.log.provenance:
                 raise
             raise TreadleError(
                 f"{error} This folder's latest session changed no file. For an earlier one, find it with "

@@ -1,51 +1,75 @@
-"""What the recording of a command passes over. `docs/undo.md` lists it for the user."""
+"""What the recording of a command passes over, and how it still notices a change there.
+
+`docs/undo.md` lists these rules for the user.
+"""
 
 import os
+import stat
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
+from itertools import islice
 
-from treadle.workspace.generated import ENVIRONMENT_MARKS
+from treadle.workspace.birth import birth_time
+from treadle.workspace.generated import CACHES, GENERATED, MADE_BESIDE
+from treadle.workspace.stamps import stamp_of
 
-_REPOSITORIES = {b".git", b".hg", b".svn", b".jj"}
-_DEPENDENCIES = {b"node_modules", b"bower_components", b".venv", b".tox", b".nox", b".gradle", b".terraform", b".next"}
-_MAYBE_BUILT = {b"build", b"_build", b"dist", b"target", b"out", b"obj", b"vendor", b"Pods", b"coverage", b"htmlcov"}
-_MARKERS = {*ENVIRONMENT_MARKS, "CACHEDIR.TAG", "CMakeCache.txt"}
-_CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"}
+# Even `git status` touches `.git` itself, so these files stand for it.
+_GIT_STATE = (b"HEAD", b"logs/HEAD", b"logs/refs/stash")
 
 
 def is_litter(name: str) -> bool:
-    """Caches and editors' swap files, whose changes are not even worth a mention."""
-    return name in _CACHES or (name[0] == "." and name.endswith((".treadle-tmp", ".swp", ".swo")))
+    """Whether `name` is a cache or an editor's swap file, whose changes are not even worth a mention."""
+    if name in CACHES or name == ".DS_Store":
+        return True
+    return name[0] == "." and name.endswith((".treadle-tmp", ".swp", ".swo"))
 
 
-def by_name(top: bytes, folder: bytes) -> bool:
-    """A folder named `build` may hold source, so such a name counts only if an ignore file has it too."""
-    parent, _, name = folder[:-1].rpartition(b"/")
-    if name in _MAYBE_BUILT:
-        return _ignores(top + parent, b"/" + name, name) or _ignores(top, folder[:-1], name)
-    return name in _REPOSITORIES or name in _DEPENDENCIES
-
-
-def by_content(names: list[str]) -> bool:
-    """Environments and build folders of any name are known by a file that their tool leaves in them."""
-    return not _MARKERS.isdisjoint(names)
+def generated_among(names: Collection[str]) -> frozenset[str]:
+    """The names that stand for a tool's own folders, in a folder that holds `names`."""
+    generated = GENERATED
+    for mark, made in MADE_BESIDE.items():
+        if mark in names:
+            generated |= made
+    return generated
 
 
 def signs(folder: bytes) -> list[int]:
-    """Times that give away most changes to a skipped folder. Even `git status` touches `.git` itself."""
-    found = []
-    for name in (b"HEAD", b"logs/HEAD", b"logs/refs/stash") if folder.endswith(b"/.git/") else (b"",):
+    """A skipped folder's time of birth, and then times that move when an entry directly in it comes or goes."""
+    watched: tuple[bytes, ...] = (b"",)
+    if folder.endswith(b"/.git/"):
+        watched = _GIT_STATE
+    found = [birth_time(folder)]
+    for name in watched:
         with suppress(OSError):
             found.append(os.lstat(folder + name).st_mtime_ns)
     return found
 
 
-def _ignores(folder: bytes, path: bytes, name: bytes) -> bool:
+def fingerprint(path: str, most_entries: int) -> int | None:
+    """A number that changes when the file does, or any file among a folder's first entries. None if it is absent."""
     try:
-        text = Path(os.fsdecode(folder), ".gitignore").read_bytes().removeprefix(b"\xef\xbb\xbf")
+        info = os.lstat(path)
     except OSError:
-        return False
-    lines = {line.strip().removesuffix(b"/") for line in text.splitlines()}
-    if any(line.startswith(b"!") and name in line for line in lines):
-        return False
-    return not lines.isdisjoint((name, b"**/" + name, path, b"/" + path))
+        return None
+    if not stat.S_ISDIR(info.st_mode):
+        return hash(stamp_of(info))
+    total = 0
+    for entry in islice(entries_below(path), most_entries):
+        with suppress(OSError):
+            if not entry.is_dir(follow_symlinks=False):
+                total += hash((entry.path, stamp_of(entry.stat(follow_symlinks=False))))
+    return total
+
+
+def entries_below(top: str) -> Iterator[os.DirEntry[str]]:
+    """Shallow ones first. Hidden folders are not entered, since tools keep caches in those, as in `.vite`."""
+    waiting = deque([top])
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                if is_litter(entry.name):
+                    continue
+                yield entry
+                if entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)

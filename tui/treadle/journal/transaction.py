@@ -1,6 +1,8 @@
 """Changing the workspace and the session together, so that a crash or a full disk leaves both changed or neither.
 
 The steps are: note the intent, stage the new files, append the entries, rename the files into place, drop the note.
+If the note is still there later, `recover` looks at how far each path has come. It then finishes the change or takes
+it back, and in the second case appends entries that cancel the first ones.
 """
 
 import json
@@ -8,16 +10,21 @@ import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from treadle.disk import private_folder, write_atomically
 from treadle.errors import TreadleError
 from treadle.journal.naming import listed
+from treadle.journal.overlap import Write, announce, content_key
 from treadle.journal.writing import Shift, Writer, is_torn
 from treadle.sessions.entries import Abandon, Change, Entry, Origin, Redo, Undo
 from treadle.sessions.session import Session
-from treadle.workspace.versions import Tree, is_folder, same_content
+from treadle.workspace.versions import Tree, is_folder, is_uncopied, same_content
+
+_Progress = Literal["before", "between", "after", "changed_since"]
+"""How far a path has come in its shift. It is `changed_since` if someone else has changed it."""
 
 
 class Overtaken(TreadleError):
@@ -32,52 +39,67 @@ class Intent(msgspec.Struct, frozen=True):
     count: int
     """The entries that record the shifts are these many, from the position `start`."""
 
-
-def intent_file(session: Path) -> Path:
-    """Outside the session's folder, so that any session can see at a glance whether another needs mending."""
-    return session.parent / ".unsettled" / f"{session.name}.intent"
+    def tree(self) -> Tree:
+        """A fresh look at the workspace."""
+        moving = {shift.after.inode for shift in self.shifts if shift.after and is_uncopied(shift.after)}
+        return Tree(Path(self.root), moving)
 
 
 def transact(session: Session, root: Path, shifts: list[Shift], entries: Sequence[Entry]) -> None:
-    """The session must hold a snapshot of every version in `shifts`."""
-    file = intent_file(session.folder)
-    intent = Intent(str(root), os.urandom(4).hex(), shifts, len(session.log.entries), len(entries))
-    writer = Writer(root, shifts, intent.token, session.snapshot)
-    with session.saving():
-        private_folder(file.parent)
-        write_atomically(file, json.dumps(msgspec.to_builtins(intent)).encode())
-    try:
-        writer.stage()
-        session.append(*entries)
-        # Saving took time, so this is the last look before the write.
-        tree = Tree(root)
-        if late := [shift.path for shift in shifts if not same_content(tree.version(shift.path), shift.before)]:
+    """Carry out `shifts` and append `entries`. The session must hold a snapshot of every version in `shifts`."""
+    with session.exclusive:
+        file = _intent_file(session.folder)
+        intent = Intent(str(root), os.urandom(4).hex(), shifts, len(session.log.entries), len(entries))
+        with session.failing_to_save():
+            private_folder(file.parent)
+            write_atomically(file, json.dumps(msgspec.to_builtins(intent)).encode())
+        try:
+            _carry_out(session, intent, entries)
+        except BaseException as failure:
+            try:
+                recover(session, failed=True)
+            except TreadleError as error:
+                message = f"A change was cut short, and treadle will mend it when it can. {error}"
+                raise TreadleError(message) from failure
+            raise
+        with suppress(OSError):
+            file.unlink()
+
+
+def _carry_out(session: Session, intent: Intent, entries: Sequence[Entry]) -> None:
+    tree = intent.tree()
+    writer = Writer(tree.root, intent.shifts, intent.token, session.snapshot)
+    writer.stage()
+    session.append(*entries)
+    # Saving took time, so this is the last look before the write.
+    for shift in intent.shifts:
+        if not same_content(tree.version(shift.path), shift.before):
             # What the user has just saved may equal the new version, and must not be mistaken for it and taken back.
             session.append(*_retraction(session, intent))
-            raise Overtaken(late[0])
-        writer.commit()
-    except BaseException as failure:
-        try:
-            settle(session, failed=True)
-        except TreadleError as error:
-            raise TreadleError(f"A change was cut short, and treadle will mend it when it can. {error}") from failure
-        raise
-    with suppress(OSError):
-        file.unlink()
+            raise Overtaken(shift.path)
+    writes = (Write(shift.path, content_key(shift.before), content_key(shift.after)) for shift in intent.shifts)
+    announce(session.folder.parent, tree.root, writes)
+    writer.commit()
 
 
-def settle(session: Session, failed: bool = False) -> str:
-    """Finish or take back a transaction that was cut short, and say which. What the user has saved since stays."""
-    file = intent_file(session.folder)
-    if not file.exists():
-        return ""
-    with session.saving():
+def recover(session: Session, failed: bool = False) -> str:
+    """Finish or take back a transaction that was cut short, and say which. What the user has saved since stays.
+
+    One that `failed` in this process is always taken back.
+    """
+    file = _intent_file(session.folder)
+    with session.failing_to_save():
+        if not file.exists():
+            return ""
         try:
             intent = msgspec.convert(json.loads(file.read_bytes()), Intent)
         except ValueError as error:
             raise TreadleError(f"{file} is damaged: {error}. Check your files, then delete it.") from None
         writer = Writer(Path(intent.root), intent.shifts, intent.token, session.snapshot)
-        outcome = _mend(session, intent, writer.waiting(), failed) if _retraction(session, intent) else ""
+        outcome = ""
+        # The workspace changes only after the entries are appended.
+        if _retraction(session, intent):
+            outcome = _mend(session, intent, writer, failed)
         writer.clear()
         file.unlink()
     return outcome
@@ -85,51 +107,101 @@ def settle(session: Session, failed: bool = False) -> str:
 
 def delete_session(folder: Path) -> None:
     """Delete a saved session. A change that a crash cut short is mended first, since that needs its snapshots."""
-    if intent_file(folder).exists():
+    if _intent_file(folder).exists():
         with suppress(TreadleError), closing(Session.open(folder)) as session:
-            settle(session)
+            recover(session)
     Session(folder).delete()
 
 
-def _mend(session: Session, intent: Intent, waiting: set[str], failed: bool) -> str:
-    tree = Tree(Path(intent.root))
-    stages = [(shift, _progress_of(shift, tree, session)) for shift in intent.shifts]
-    # A folder that should go may rightly stay, so it says nothing of how far the change came.
-    reached = {stage for shift, stage in stages if shift.after or not is_folder(shift.before)}
-    changed_since = [shift for shift, stage in stages if stage == "changed_since"]
-    # Someone who has worked on a new version has taken the change as made.
-    built_on = any(shift.after and not shift.in_place and shift.path not in waiting for shift in changed_since)
-    forward = not failed and (built_on or (reached == {"after"}))
-    shifts = []
-    for shift, stage in stages:
-        current, goal = tree.version(shift.path), shift.after if forward else shift.before
-        # A folder is set again even if it is in place, since its mode is the last thing that a change gives it.
-        if stage != "changed_since" and (stage != ("after" if forward else "before") or is_folder(goal)):
-            shifts.append(Shift(shift.path, current, goal))
+def _intent_file(session: Path) -> Path:
+    """It is outside the session's folder, so that any session can see at a glance whether another needs mending."""
+    return session.parent / ".unsettled" / f"{session.name}.intent"
+
+
+def _mend(session: Session, intent: Intent, cut_short: Writer, failed: bool) -> str:
+    tree = intent.tree()
+    progress = {shift.path: _progress_of(shift, tree, session) for shift in intent.shifts}
+    forward = not failed and _counts_as_made(intent, progress, cut_short.waiting())
+    shifts = _shifts_to_goal(intent, tree, progress, forward)
+    shifts = _with_sources(shifts, tree, cut_short.parked())
     writer = Writer(tree.root, shifts, f"{intent.token}{os.urandom(2).hex()}", session.snapshot)
     writer.stage()
     writer.commit()
     if not forward:
         session.append(*_retraction(session, intent))
+
     names = listed([shift.path for shift in intent.shifts if not is_folder(shift.after or shift.before)])
-    left = listed([shift.path for shift in changed_since])
-    kept = f" What you saved since in {left} was left as it is." if changed_since else ""
-    return f"treadle was killed while changing {names}. That change is {'whole' if forward else 'taken back'}.{kept}"
+    told = f"treadle was killed while changing {names}. That change is {'whole' if forward else 'taken back'}."
+    changed_since = [path for path, reached in progress.items() if reached == "changed_since"]
+    if changed_since:
+        told += f" What you saved since in {listed(changed_since)} was left as it is."
+    if stranded := cut_short.parked():
+        told += f" What was being moved is in {listed(stranded)}."
+    return told
 
 
-def _progress_of(shift: Shift, tree: Tree, session: Session) -> str:
-    """How far the path has come: "before", "between" or "after"; or "changed_since", if someone else has changed it."""
+def _counts_as_made(intent: Intent, progress: dict[str, _Progress], waiting: set[str]) -> bool:
+    """Whether every path has changed, or someone has worked on a new version and so has taken the change as made."""
+    reached = set()
+    for shift in intent.shifts:
+        was_placed = shift.after is not None and not shift.in_place and shift.path not in waiting
+        if was_placed and progress[shift.path] == "changed_since":
+            return True
+        # A folder that should go may rightly stay, so it says nothing of how far the change came.
+        if shift.after or not is_folder(shift.before):
+            reached.add(progress[shift.path])
+    return reached == {"after"}
+
+
+def _shifts_to_goal(intent: Intent, tree: Tree, progress: dict[str, _Progress], forward: bool) -> list[Shift]:
+    shifts = []
+    for shift in intent.shifts:
+        if forward:
+            goal, is_there = shift.after, progress[shift.path] == "after"
+        else:
+            goal, is_there = shift.before, progress[shift.path] == "before"
+        # A folder is set again even if it is in place, since its mode is the last thing that a change gives it.
+        if progress[shift.path] != "changed_since" and (not is_there or is_folder(goal)):
+            shifts.append(Shift(shift.path, tree.version(shift.path), goal))
+    return shifts
+
+
+def _with_sources(shifts: list[Shift], tree: Tree, parked: list[str]) -> list[Shift]:
+    """Say where each thing without a copy is now. A shift is dropped if it would lose one, or cannot find its own."""
+    places = {}
+    for path in [*parked, *(shift.path for shift in shifts)]:
+        version = tree.version(path)
+        if version and is_uncopied(version):
+            places[version.inode] = path
+    wanted = {shift.after.inode for shift in shifts if shift.after and is_uncopied(shift.after)}
+    sourced = []
+    for shift in shifts:
+        if shift.before and is_uncopied(shift.before) and shift.before.inode not in wanted:
+            continue
+        if shift.after is None or not is_uncopied(shift.after):
+            sourced.append(shift)
+        elif shift.after.inode in places:
+            sourced.append(Shift(shift.path, shift.before, shift.after, places[shift.after.inode]))
+    return sourced
+
+
+def _progress_of(shift: Shift, tree: Tree, session: Session) -> _Progress:
     current, before, after = tree.version(shift.path), shift.before, shift.after
     if same_content(current, after):
-        mode_pending = shift.keeps_content and current and after and current.mode != after.mode
-        return "before" if mode_pending else "after"
+        only_mode_changes = same_content(before, after)
+        if only_mode_changes and current and after and current.mode != after.mode:
+            return "before"
+        return "after"
     if same_content(current, before):
         return "before"
-    if before and after and current is None and is_folder(before) != is_folder(after):
-        return "between"
-    if before and after and current and shift.in_place:
-        versions, data = (session.snapshot(before.hash), session.snapshot(after.hash)), tree.data(shift.path)
-        if is_torn(data, *versions) or is_torn(data, *reversed(versions)):
+    if before is None or after is None:
+        return "changed_since"
+    if current is None:
+        is_cleared_first = is_folder(before) != is_folder(after) or is_uncopied(before) or is_uncopied(after)
+        return "between" if is_cleared_first else "changed_since"
+    if shift.in_place:
+        old, new, data = session.snapshot(before.hash), session.snapshot(after.hash), tree.data(shift.path)
+        if is_torn(data, old, new) or is_torn(data, new, old):
             return "between"
     return "changed_since"
 
@@ -150,4 +222,5 @@ def _retraction(session: Session, intent: Intent) -> list[Entry]:
                 continue
             case _:
                 return []
-    return entries[::-1]
+    entries.reverse()
+    return entries

@@ -1,15 +1,16 @@
 """The stored format. `docs/storage.md` describes it; a change here needs a new version and a migration."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from treadle.messages import Message
-from treadle.workspace.versions import Version
+from treadle.sessions.places import Place
+from treadle.workspace.versions import Version, is_folder, is_uncopied, same_content
 
-FORMAT = 2
+FORMAT = 3
 MAX_NESTING = 200
 
 # The tools that wrote files in the releases that stored no `note`, and how their answered results began.
@@ -32,11 +33,23 @@ class Origin(_Entry, frozen=True):
     command: bool = False
     """A command made them, so nobody reviewed them, and some may be the user's own."""
     gaps: str = ""
-    """What the command changed that was not recorded."""
+    """A sentence on what the command changed that was not recorded."""
+    by_user: bool = False
+    """The user typed the command, after a `!`."""
+    own_turn: str = ""
+    """The text of a command that the user ran during a turn of the model's. It is undone as a turn of its own."""
+    uncopied: tuple[str, ...] = ()
+    """What the command named that had no copy. A path outside the workspace is absolute."""
+    lost: tuple[str, ...] = ()
+    """What the command removed or overwrote that had no copy."""
+    place: Place | None = None
+    """The folder that the changes were made in. Before format 3 it was not stored."""
+    time: int = 0
+    """In nanoseconds."""
 
 
 class Change(_Entry, frozen=True):
-    """Recorded before the file is written, so that no crash leaves a change without its undo."""
+    """One path went from one version to another. An edit is recorded first, so no crash leaves it without an undo."""
 
     path: str
     before: Version | None
@@ -46,14 +59,30 @@ class Change(_Entry, frozen=True):
     folders: tuple[str, ...] = ()
     """Folders that the change created, innermost first."""
     moved_from: str = ""
+    doubt: Literal["", "writer", "only_copy"] = ""
+    """Why undo must ask first: the user may have written the file, or it came from a place that is not recorded."""
 
     @property
     def source(self) -> str:
         return self.moved_from or self.path
 
+    @property
+    def brings_bytes(self) -> bool:
+        """Whether the path got a content that it neither had nor took over by a move. An undo destroys that."""
+        if self.after is None or is_folder(self.after) or self.moved_from:
+            return False
+        return not same_content(self.before, self.after)
+
+    @property
+    def moves_uncopied(self) -> bool:
+        return bool(self.moved_from) and is_uncopied(self.after)
+
 
 class Abandon(_Entry, frozen=True):
-    """That change never reached the disk, or was given up to later work on its file."""
+    """That change never reached the disk, or was given up to later work on its file.
+
+    The position may also be that of an origin with gaps, which undo has gone past.
+    """
 
     change: int
 
@@ -62,6 +91,8 @@ class Undo(_Entry, frozen=True):
     change: int
     mode: int | None = None
     """The mode of a file that this undo removed."""
+    late_copy: Version | None = None
+    """What the change left, if there was no copy of that until this undo made one."""
 
 
 class Redo(_Entry, frozen=True):
@@ -115,6 +146,13 @@ class Meta(Struct, frozen=True):
     reply: ReplySoFar | None = None
     sound: int = 0
     """So many bytes of the entries are known to be on disk. A crash can tear only what comes after them."""
+    places: tuple[Place, ...] = ()
+    """Every folder that the session has worked in, the first first. `workspace` is the path of the latest."""
+
+    def has_worked_in(self, folder: Place) -> bool:
+        if self.workspace == folder.path:
+            return True
+        return any(place.path == folder.path or place.surely_is(folder) for place in self.places)
 
 
 def document(entry: Entry) -> dict[str, Any]:
@@ -163,10 +201,16 @@ def _as_text(row: dict[str, Any], key: str) -> None:
 
 
 def _too_deep(value: object) -> bool:
-    """Python's limit depends on the stack, so it could write a value that it later fails to read."""
+    """Whether lists and objects nest past the limit. Python's own depends on the stack, so it may fail only to read."""
     level = [value]
     for _ in range(MAX_NESTING):
-        nests = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
-        if not (level := [item for nest in nests for item in nest]):
+        inner: list[object] = []
+        for item in level:
+            if isinstance(item, dict):
+                inner += item.values()
+            elif isinstance(item, list):
+                inner += item
+        if not inner:
             return False
+        level = inner
     return True

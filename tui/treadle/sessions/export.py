@@ -24,17 +24,25 @@ def as_markdown(title: str, messages: Sequence[Message]) -> str:
         if message.is_prompt or speaker != "Model":
             speaker = "You" if message.is_prompt else "Model"
             parts.append(f"## {speaker}")
-        if message.thinking:
-            parts.append(f"<details><summary>Thinking</summary>\n\n{fenced(message.thinking)}\n\n</details>")
-        if message.role == "tool":
-            parts.append(f"Result of {message.tool or 'the call'}:\n\n{fenced(message.content)}")
-        elif message.content:
-            parts.append(message.content.strip("\n") + ("\n\n*(stopped)*" if message.partial else ""))
-        parts += (f"*(picture: {picture.name})*" for picture in message.pictures)
-        for call in message.calls:
-            arguments = json.dumps(call.arguments, ensure_ascii=False, indent=2)
-            parts.append(f"Call to {call.name}:\n\n{fenced(arguments, 'json')}")
+        parts += _paragraphs(message)
     return wellformed("\n\n".join(parts)) + "\n"
+
+
+def _paragraphs(message: Message) -> list[str]:
+    parts = []
+    if message.thinking:
+        parts.append(f"<details><summary>Thinking</summary>\n\n{fenced(message.thinking)}\n\n</details>")
+    if message.role == "tool":
+        parts.append(f"Result of {message.tool or 'the call'}:\n\n{fenced(message.content)}")
+    elif message.content:
+        parts.append(message.content.strip("\n"))
+        if message.partial:
+            parts.append("*(stopped)*")
+    parts += (f"*(picture: {picture.name})*" for picture in message.pictures)
+    for call in message.calls:
+        arguments = json.dumps(call.arguments, ensure_ascii=False, indent=2)
+        parts.append(f"Call to {call.name}:\n\n{fenced(arguments, 'json')}")
+    return parts
 
 
 def _row(message: Message) -> dict[str, Any]:
@@ -57,6 +65,6 @@ def _row(message: Message) -> dict[str, Any]:
         "treadle_pictures": msgspec.to_builtins(message.pictures),
         "treadle_note": message.note,
         "treadle_replay": message.replay,
-        "treadle_status": message.status != "ok" and message.status,
+        "treadle_status": "" if message.status == "ok" else message.status,
     }
     return {"role": message.role, "content": message.content} | {key: value for key, value in extras.items() if value}

@@ -43,7 +43,9 @@ def _rows(path: Path) -> list[Any]:
         value = json.loads(read_text(path, MAX_BYTES), strict=False)
     except (ValueError, RecursionError) as error:
         raise TreadleError(f"{path} is not valid JSON: {error}. It should hold one array of messages.") from None
-    rows = _folded(value).get("messages") if isinstance(value, dict) else value
+    rows = value
+    if isinstance(value, dict):
+        rows = _folded(value).get("messages")
     if not isinstance(rows, list) or not rows:
         raise TreadleError(f'{path} holds no messages. It should look like [{{"role": "user", "content": "…"}}].')
     return rows
@@ -54,25 +56,31 @@ def _message(value: dict[str, Any]) -> Message:
     role = _ROLES.get(str(row.get("role")).strip().lower())
     if role is None:
         raise ValueError(f"its role is {row.get('role')!r}, not system, user, assistant or tool")
-    calls = row.get("tool_calls") or ([row["function_call"]] if row.get("function_call") else [])
+    calls = row.get("tool_calls") or []
+    if not calls and row.get("function_call"):
+        calls = [row["function_call"]]
     thinking = row.get("reasoning_content") or row.get("reasoning") or row.get("thinking")
     if not (calls or thinking or "content" in row or "refusal" in row):
         raise ValueError("it has no content")
-    is_result = role == "tool"
-    return Message(
+    message = Message(
         role,
         _text(row.get("content") or row.get("refusal")),
         _text(thinking),
         calls=tuple(map(_call, calls)),
         attached=_text(row.get("treadle_attached")),
         automatic=row.get("treadle_automatic") is True,
-        call_id=str(row.get("tool_call_id") or "") if is_result else "",
-        tool=str(row.get("name") or row.get("tool_name") or "") if is_result else "",
         status=row["treadle_status"] if row.get("treadle_status") in ("failed", "refused") else "ok",
         pictures=msgspec.convert(row.get("treadle_pictures") or (), tuple[Picture, ...]),
         steering=row.get("treadle_steering") is True,
-        note=_text(row.get("treadle_note")) if is_result else "",
         replay=_text(row.get("treadle_replay")),
+    )
+    if role != "tool":
+        return message
+    return replace(
+        message,
+        call_id=str(row.get("tool_call_id") or ""),
+        tool=str(row.get("name") or row.get("tool_name") or ""),
+        note=_text(row.get("treadle_note")),
     )
 
 
@@ -95,7 +103,8 @@ def _call(value: dict[str, Any]) -> ToolCall:
     if isinstance(arguments, str):
         with suppress(ValueError, RecursionError):
             arguments = json.loads(arguments, strict=False)
-    arguments = arguments if isinstance(arguments, dict) else {"arguments": arguments}
+    if not isinstance(arguments, dict):
+        arguments = {"arguments": arguments}
     return ToolCall(str(function["name"] or "tool"), arguments, str(row.get("id") or new_call_id()))
 
 
@@ -103,17 +112,22 @@ def _paired(messages: list[Message]) -> Iterator[Message]:
     """Servers refuse a call without a result and a result without a call, so each gets its other half."""
     at = 0
     while at < len(messages):
-        first = at if messages[at].role == "tool" else at + 1
-        end = next((later for later in range(first, len(messages)) if messages[later].role != "tool"), len(messages))
-        reply = messages[at] if first > at else Message("assistant")
-        if reply.role != "assistant" and end > first:
+        reply = Message("assistant")
+        if messages[at].role != "tool":
+            reply = messages[at]
+            at += 1
+        results = []
+        while at < len(messages) and messages[at].role == "tool":
+            results.append(messages[at])
+            at += 1
+        if results and reply.role != "assistant":
             yield reply
             reply = Message("assistant")
-        yield from _answered(reply, messages[first:end])
-        at = end
+        yield from _answered(reply, results)
 
 
 def _answered(reply: Message, results: list[Message]) -> list[Message]:
+    """The reply, with a call added for each stray result, and then one result for each of its calls in order."""
     calls = list(reply.calls)
     answers: dict[int, Message] = {}
     for result in results:
@@ -132,4 +146,5 @@ def _answered(reply: Message, results: list[Message]) -> list[Message]:
 
 
 def _folded(row: dict[str, Any]) -> dict[str, Any]:
+    """The row with its keys trimmed and in lower case."""
     return {key.strip().lower(): value for key, value in row.items()}

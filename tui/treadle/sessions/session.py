@@ -1,4 +1,9 @@
-"""One saved conversation, open for writing."""
+"""One saved conversation, open for writing.
+
+A session is a folder with its entries, a small `meta.json` for listing, and snapshots of the files that it changed.
+Only the process that holds its lock writes to it. A new session is built under a hidden name and renamed, so that it
+is either whole or absent.
+"""
 
 import os
 import shutil
@@ -7,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import msgspec
 from msgspec.structs import replace
@@ -16,8 +21,9 @@ from treadle.disk import private_folder
 from treadle.errors import TreadleError
 from treadle.messages import Message
 from treadle.sessions.copies import Copies, tidy
-from treadle.sessions.entries import FORMAT, Entry, Meta, ReplySoFar, Said, Switch, document, entries_from
+from treadle.sessions.entries import FORMAT, Entry, Meta, Origin, ReplySoFar, Said, Switch, document, entries_from
 from treadle.sessions.log import Log
+from treadle.sessions.places import Place
 from treadle.sessions.storage import GrowingTable, open_table, replace_rows
 from treadle.workspace.versions import digest as digest
 
@@ -37,7 +43,9 @@ class Session:
         self._entries: GrowingTable | None = None
         self._lock: BaseFileLock | None = None
         self._copies: Copies | None = None
-        self._writing = threading.RLock()
+        self._worked_in = workspace
+        self.exclusive = threading.RLock()
+        """While a thread holds this, no other thread appends."""
 
     @classmethod
     def open(cls, folder: Path) -> "Session":
@@ -47,7 +55,8 @@ class Session:
         try:
             session.meta = read_meta(folder)
             session._entries, session.log = _read_entries(folder, session.meta)
-            if unfinished := _unfinished_reply(session.meta, session.log):
+            unfinished = _unfinished_reply(session.meta, session.log)
+            if unfinished:
                 session.append(unfinished)
             for leftover in folder.glob(".*.treadle-tmp"):
                 leftover.unlink()
@@ -73,46 +82,66 @@ class Session:
 
     @property
     def copies(self) -> Copies:
-        with self._writing:
-            self._copies = self._copies or Copies(self.folder.parent, self.meta.workspace, self.id)
+        with self.exclusive:
+            if self._copies is None:
+                self._copies = Copies(self.folder.parent, self._worked_in or self.meta.workspace, self.id)
             return self._copies
+
+    @property
+    def first_place(self) -> Place:
+        """The folder in which the session began. Before format 3, all its changes were taken to be made there."""
+        if self.meta.places:
+            return self.meta.places[0]
+        return Place(self.meta.workspace)
+
+    def work_in(self, root: Path) -> None:
+        """Go on in `root`. It becomes one of the session's folders with the next prompt or change, and not before."""
+        if self._copies and self._worked_in != str(root):
+            self._copies.close(keep_scan=self.saved)
+            self._copies = None
+        self._worked_in = str(root)
 
     def append(self, *entries: Entry) -> None:
         """All of `entries` are on disk when this returns, or none is."""
         rows, readable = _stored(entries)
-        with self.saving():
+        with self.failing_to_save():
             meta = replace(self.meta, format=FORMAT, updated=_now(), reply=None)
             for entry in readable:
                 if isinstance(entry, Switch):
                     meta = replace(meta, model=entry.model)
-                elif isinstance(entry, Said) and entry.message.is_prompt and not meta.title:
+                elif _is_prompt(entry) and not meta.title:
                     meta = replace(meta, title=title_from(entry.message.content))
-            self.meta = self._create(meta, rows) if self._entries is None else self._extend(self._entries, meta, rows)
+            if any(_is_prompt(entry) or isinstance(entry, Origin) for entry in readable):
+                meta = _with_place(meta, Place.of(self._worked_in or meta.workspace))
+            if self._entries is None:
+                self.meta = self._create(meta, rows)
+            else:
+                self.meta = self._extend(self._entries, meta, rows)
             for entry in readable:
                 self.log.add(entry)
 
     def save_reply(self, content: str, thinking: str) -> None:
         """Keep the reply in progress, without rewriting the entries."""
-        with self.saving():
+        with self.failing_to_save():
             _write_meta(self.folder, replace(self.meta, reply=ReplySoFar(len(self.log.entries), content, thinking)))
 
     def rename(self, title: str) -> None:
         self.meta = replace(self.meta, title=title_from(title))
         if self.saved:
-            with self.saving():
+            with self.failing_to_save():
                 _write_meta(self.folder, self.meta)
 
     def keep(self, data: bytes) -> str:
         """Store a snapshot of a file and give its hash."""
         name = digest(data)
-        with self.saving():
+        with self.failing_to_save():
             self.copies.secure(name, data)
             self.copies.lend(name, self._snapshots())
         return name
 
     def adopt(self, names: Iterable[str], lender: Path | None = None) -> None:
         """Make snapshots of copies that are already stored: by a scan, or in the folder `lender`."""
-        with self.saving():
+        with self.failing_to_save():
             snapshots = self._snapshots()
             for name in names:
                 self.copies.lend(name, snapshots, lender)
@@ -122,7 +151,8 @@ class Session:
 
     def snapshot(self, name: str) -> bytes:
         with suppress(OSError):
-            if digest(data := (self.folder / "snapshots" / name).read_bytes()) == name:
+            data = (self.folder / "snapshots" / name).read_bytes()
+            if digest(data) == name:
                 return data
         raise TreadleError(f"The file's saved copy is missing or damaged in {self.folder}. Restore it from a backup.")
 
@@ -147,7 +177,7 @@ class Session:
             self._lock.release()
 
     def _staged(self) -> Path:
-        """A new session's folder gets its name last, so the session is either whole or absent."""
+        """The hidden folder in which a new session is built."""
         return private_folder(private_folder(self.folder.parent) / f".{self.id}")
 
     def _snapshots(self) -> Path:
@@ -180,10 +210,10 @@ class Session:
         return meta
 
     @contextmanager
-    def saving(self) -> Iterator[None]:
-        """Keeps other threads out, and turns a failed write into a message."""
+    def failing_to_save(self) -> Iterator[None]:
+        """Turn a failed write in the block into a message for the user. Other threads are kept out meanwhile."""
         try:
-            with self._writing:
+            with self.exclusive:
                 yield
         except OSError as error:
             raise TreadleError(
@@ -219,8 +249,11 @@ def read_meta(folder: Path) -> Meta:
         meta = msgspec.convert(dict(row), Meta)
     # Listing must stay cheap, so it looks only for a cut or emptied file. Opening checks every entry.
     with _reading(folder, "entries.json"), (folder / "entries.json").open("rb") as file:
-        file.seek(max((size := file.seek(0, os.SEEK_END)) - 64, 0))
-        if not 0 < meta.sound < size and not b"".join(file.read().split()).endswith(b"}}}"):
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 64, 0))
+        ending = b"".join(file.read().split())
+        has_its_sound_part = 0 < meta.sound < size
+        if not has_its_sound_part and not ending.endswith(b"}}}"):
             raise ValueError("the file is incomplete")
     return meta
 
@@ -229,14 +262,31 @@ def read_log(folder: Path) -> Log:
     """A session's entries as they are now. It takes no lock and changes nothing."""
     meta = read_meta(folder)
     _, log = _read_entries(folder, meta)
-    if unfinished := _unfinished_reply(meta, log):
+    unfinished = _unfinished_reply(meta, log)
+    if unfinished:
         log.add(unfinished)
     return log
 
 
 def title_from(text: str) -> str:
     words = " ".join(text[: 10 * TITLE_LENGTH].split())
-    return words if len(words) <= TITLE_LENGTH else f"{words[: TITLE_LENGTH - 1].rstrip()}…"
+    if len(words) <= TITLE_LENGTH:
+        return words
+    return f"{words[: TITLE_LENGTH - 1].rstrip()}…"
+
+
+def _is_prompt(entry: Entry) -> TypeGuard[Said]:
+    return isinstance(entry, Said) and entry.message.is_prompt
+
+
+def _with_place(meta: Meta, place: Place) -> Meta:
+    """`meta` for a session that has now worked in `place`."""
+    places = meta.places
+    if not places and meta.workspace != place.path:
+        places = (Place(meta.workspace),)
+    if place not in places:
+        places += (place,)
+    return replace(meta, workspace=place.path, places=places)
 
 
 def _stored(entries: Iterable[Entry]) -> tuple[list[dict[str, Any]], list[Entry]]:

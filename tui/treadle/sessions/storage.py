@@ -1,4 +1,8 @@
-"""TinyDB files that survive a crash."""
+"""TinyDB files that survive a crash.
+
+A session's small `meta.json` is replaced whole. Its `entries.json` only grows: an append writes one more line over the
+closing braces, so a crash can tear only the last line, which the next reader leaves out. Both stay valid TinyDB files.
+"""
 
 import json
 import os
@@ -10,7 +14,7 @@ from typing import Any
 from tinydb import Storage, TinyDB
 from tinydb.table import Table
 
-from treadle.disk import write_atomically, write_fully
+from treadle.disk import flush, write_atomically, write_fully
 
 Tables = dict[str, dict[str, Any]]
 
@@ -56,9 +60,12 @@ class GrowingStorage(Storage):
 
     def write(self, data: Tables) -> None:
         """`data` has only the new rows."""
-        if not (rows := data["entries"]):
+        rows = data["entries"]
+        if not rows:
             return
-        line = b"," * bool(self.rows) + _encoded(rows)[1:-1] + b"\n"
+        line = _encoded(rows)[1:-1] + b"\n"
+        if self.rows:
+            line = b"," + line
         file = os.open(self.path, os.O_WRONLY)
         try:
             self._close_with(file, line)
@@ -74,7 +81,7 @@ class GrowingStorage(Storage):
     def _close_with(self, file: int, line: bytes) -> None:
         os.ftruncate(file, self.end + len(_CLOSING))
         write_fully(file, line + _CLOSING, self.end)
-        os.fsync(file)
+        flush(file)
 
 
 class GrowingTable(Table):
@@ -105,7 +112,7 @@ class GrowingTable(Table):
 
 
 def _end_of_whole_lines(data: bytes, start: int) -> int:
-    """Each insert is one line, so a crash leaves all of its rows or a torn last line."""
+    """Where the last whole line after `start` ends. Each insert is one line, so it is whole or left out."""
     with suppress(ValueError):
         while True:
             end = data.index(b"\n", start) + 1

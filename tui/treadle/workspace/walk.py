@@ -51,6 +51,23 @@ def walk(root: Path, top: Path, depth: int | None = None) -> Iterator[str]:
                 waiting.append((f"{prefix}{entry.name}/", inherited, level + 1))
 
 
+def everything_in(root: Path, top: str) -> Iterator[tuple[str, bool]]:
+    """Every path below the folder `top`, ignored or not, and whether it is a folder. A link to one is not.
+
+    Paths are named from `root`, a folder before what it holds. Raises OSError if a folder cannot be listed.
+    """
+    waiting = deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        with os.scandir(os.path.join(root, folder)) as entries:
+            for entry in entries:
+                path = os.path.normpath(f"{folder}/{entry.name}")
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if is_folder:
+                    waiting.append(path)
+                yield path, is_folder
+
+
 def _entries(folder: str) -> tuple[list[str], dict[str, os.DirEntry[str]]]:
     """A folder's files by name, and its subfolders. A folder that cannot be read has neither."""
     files, folders = [], {}

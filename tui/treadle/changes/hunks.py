@@ -37,7 +37,8 @@ class HunkGroup:
     """Each line after its mark: a space, `-` or `+`."""
 
 
-def diff(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
+def diff(old: Sequence[str], new: Sequence[str], anchored: bool = False) -> list[Hunk]:
+    """With `anchored`, short lists are cut at anchors too, so that blank lines never pair up across a unique one."""
     # Numbers are quicker to compare than lines.
     numbers: dict[str, int] = {}
     old_numbers = [numbers.setdefault(line, len(numbers)) for line in old]
@@ -45,17 +46,17 @@ def diff(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     hunks: list[Hunk] = []
     old_done = new_done = 0
     end = (len(old), len(new), 0)
-    for at_old, at_new, size in chain(_matches(old_numbers, new_numbers), [end]):
+    for at_old, at_new, size in chain(_matches(old_numbers, new_numbers, anchored), [end]):
         if at_old > old_done or at_new > new_done:
             hunks.append(Hunk(old_done, at_old, new_done, at_new))
         old_done, new_done = at_old + size, at_new + size
     return hunks
 
 
-def _matches(old: list[int], new: list[int]) -> Iterator[_Match]:
+def _matches(old: list[int], new: list[int], anchored: bool) -> Iterator[_Match]:
     """All that both lists share, in order."""
     old_done = new_done = 0
-    if len(old) * len(new) > _STRETCH**2:
+    if anchored or len(old) * len(new) > _STRETCH**2:
         for at_old, at_new in _anchors(old, new):
             if old_done < at_old and new_done < at_new:
                 yield from _exact_matches(old[old_done:at_old], new[new_done:at_new], old_done, new_done)
@@ -162,7 +163,11 @@ def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> li
     """Both sides' changes to `base`, or None if they touch the same lines differently or a change's place has moved."""
     our_hunks = diff(base, ours)
     their_hunks = diff(base, theirs)
+    if ours == theirs:
+        return list(ours)
     if _has_lost_its_place(base, our_hunks, theirs, their_hunks):
+        return None
+    if _has_lost_its_place(base, their_hunks, ours, our_hunks):
         return None
     # In a set, a change that both sides made counts once.
     changes = set()

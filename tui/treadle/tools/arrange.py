@@ -1,7 +1,6 @@
 """`move_file` and `delete_file`. Given a folder, they take each file in it."""
 
 import asyncio
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -17,6 +16,7 @@ from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
 from treadle.tools.typed import FOLDER_SPELLINGS, PATH_SPELLINGS, typed_tool
 from treadle.tools.write import path_in
+from treadle.workspace.walk import everything_in
 
 MAX_FILES = 500
 
@@ -84,10 +84,10 @@ def _files(name: str, scope: Scope) -> list[FileEdit]:
 
 def _files_under(root: Path, folder: str) -> Iterator[str]:
     """Every file in the folder, ignored ones too. A link to a folder counts as a file."""
-    for parent, folders, files in os.walk(root / folder):
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        for name in (*files, *links):
-            yield Path(parent, name).relative_to(root).as_posix()
+    try:
+        yield from (path for path, is_folder in everything_in(root, folder) if not is_folder)
+    except OSError as error:
+        raise Refusal(f"Cannot list all of {folder}: {error.strerror}. Tell the user.") from None
 
 
 def _both_paths(arguments: dict[str, Any]) -> str:

@@ -165,9 +165,7 @@ def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> li
     their_hunks = diff(base, theirs)
     if ours == theirs:
         return list(ours)
-    if _has_lost_its_place(base, our_hunks, theirs, their_hunks):
-        return None
-    if _has_lost_its_place(base, their_hunks, ours, our_hunks):
+    if _is_adrift(base, our_hunks, theirs, their_hunks) or _is_adrift(base, their_hunks, ours, our_hunks):
         return None
     # In a set, a change that both sides made counts once.
     changes = set()
@@ -195,7 +193,7 @@ def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> li
     return lines
 
 
-def _has_lost_its_place(base: Sequence[str], ours: list[Hunk], theirs: Sequence[str], their_hunks: list[Hunk]) -> bool:
+def _is_adrift(base: Sequence[str], ours: list[Hunk], theirs: Sequence[str], their_hunks: list[Hunk]) -> bool:
     """Whether the other side has moved the line that one of our changes belongs under.
 
     When two functions with the same body swap places, a diff sees only their first lines change, and would put a change

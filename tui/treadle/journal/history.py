@@ -42,6 +42,7 @@ class Undecided(TreadleError):
 
 class History:
     def __init__(self, journal: Journal) -> None:
+        self.journal = journal
         self.session = journal.session
         self.workspace = journal.workspace
         self.log = journal.log

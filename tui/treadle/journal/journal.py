@@ -8,6 +8,7 @@ copies the files that they replace, and writes both in one transaction. `recordi
 import dataclasses
 import errno
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, closing, suppress
@@ -70,20 +71,21 @@ class Journal:
         await self._recorder.prescan()
 
     def recording(
-        self, call_id: str = "", command: str = "", by_user: bool = False, beside: bool = False
+        self, call_id: str = "", command: str = "", by_user: bool = False, beside: bool = False, folder: str = ""
     ) -> AbstractAsyncContextManager[Recording]:
         """Record what changes in the workspace while `command` runs in the block, however the block ends.
 
         `by_user` says that the user typed it after a `!`, and `beside` that they did so during a turn of the model's.
+        `folder` is the one that it starts in, if that is not the workspace.
         """
         origin = replace(self._origin(call_id), command=True, by_user=by_user or beside)
         if beside:
             origin = replace(origin, own_turn=f"!{command}")
-        return self._recorder.recording(origin, command)
+        return self._recorder.recording(origin, _started_in(folder, command))
 
-    def beyond_undo(self, command: str) -> str:
+    def beyond_undo(self, command: str, folder: str = "") -> str:
         """A warning for the review of a command that names something which undo cannot put back. Else it is empty."""
-        paths = self._recorder.uncopied_paths(command)
+        paths = self._recorder.uncopied_paths(_started_in(folder, command))
         if not paths:
             return ""
         return f"Undo cannot put back what this changes in {listed(paths)}"
@@ -191,6 +193,13 @@ class Journal:
         if not edit.deleted:
             after = replace(before or Version(kind=kind), hash=self.session.keep(edit.new))
         return Change(edit.path, before, after, call_id, new_folders, edit.moved_from)
+
+
+def _started_in(folder: str, command: str) -> str:
+    """A text for the command from which the paths that it names can be told."""
+    if not folder:
+        return command
+    return f"cd {shlex.quote(folder)}\n{command}"
 
 
 def _mend(session: Session, recorder: Recorder) -> list[str]:

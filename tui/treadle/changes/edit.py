@@ -11,7 +11,7 @@ from functools import cached_property
 from treadle.changes import hunks
 from treadle.errors import Refusal
 from treadle.messages import wellformed
-from treadle.workspace.text import Codec, decode, line_end, split_lines, with_line_end
+from treadle.workspace.text import decode, encode, line_end, split_lines, with_line_end
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,12 +72,8 @@ class FileEdit:
         return False
 
     @cached_property
-    def _decoded(self) -> tuple[str, Codec]:
-        return decode(self.old or b"", self.encoding)
-
-    @property
     def old_text(self) -> str:
-        return self._decoded[0]
+        return decode(self.old or b"", self.encoding)[0]
 
     @cached_property
     def new_text(self) -> str:
@@ -143,17 +139,8 @@ class FileEdit:
 
     def to(self, text: str) -> "FileEdit":
         """The edit that gives exactly `text`, in the file's encoding and with its BOM."""
-        old, codec = self._decoded
-        if codec.encode(old) != (self.old or b""):
-            raise Refusal(f"{self.path} would not survive being saved as {codec.name}. Ask the user to edit it.")
-        if wellformed(old) != old and not _non_ascii(text) <= _non_ascii(old):
-            raise Refusal(
-                f"{self.path} is not valid {codec.name}, so only ASCII can be added to it. "
-                "Keep to ASCII until treadle's `encoding` setting names the file's encoding."
-            )
-        if "\0" in text:
-            raise Refusal("The text holds a NUL character. Write it as an escape sequence.")
-        return replace(self, new=codec.encode(text), deleted=self.deleted and not text)
+        new = encode(self.path, text, self.old or b"", self.encoding)
+        return replace(self, new=new, deleted=self.deleted and not text)
 
     def rewritten(self, text: str) -> "FileEdit":
         """Like `to`, for a text that was typed out anew: lines that read the same keep their bytes."""
@@ -187,10 +174,6 @@ class FileEdit:
             rows.append(f"@@ line {group.extent.old_start + 1} @@")
             rows += group.rows
         return "\n".join(row.rstrip("\r\n") for row in rows)
-
-
-def _non_ascii(text: str) -> set[str]:
-    return {character for character in set(text) if not character.isascii()}
 
 
 def retyped(original: str, text: str, shown: Callable[[str], str] = wellformed) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import webencodings
 
+from treadle.charsets import named_in_settings
 from treadle.config.backend_kinds import BACKEND_KINDS
 from treadle.config.files import checked_settings, convert, read_text, read_toml, setting_name
 from treadle.config.folders import Folders, real_folder
@@ -86,7 +86,7 @@ def _project_table(key: str, table: dict[str, Any], file: Path) -> dict[str, Any
 
 
 def _check_encoding(label: str, source: object) -> None:
-    if webencodings.lookup(label) is None:
+    if named_in_settings(label) is None:
         raise TreadleError(f"{source}: unknown encoding {label!r}. Use a name such as utf-8, gbk or latin1.")
 
 

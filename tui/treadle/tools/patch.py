@@ -21,7 +21,7 @@ from treadle.tools.arrange import DELETE_FILE, MOVE_FILE
 from treadle.tools.base import Caption, Scope, Tool
 from treadle.tools.door import Closed
 from treadle.tools.typed import CWD_SPELLINGS, PATH_SPELLINGS, typed_tool
-from treadle.tools.write import WRITE_TO_FILE, complete, file_name, staged
+from treadle.tools.write import WRITE_TO_FILE, complete, edited_text, file_name, staged
 from treadle.workspace.text import line_end
 
 
@@ -132,7 +132,7 @@ def _edited(patch: FilePatch, path: str, scope: Scope) -> FileEdit:
     if current is None and edits[0].old.strip():
         raise Refusal(f"{name} does not exist. Check the path with list_files, or create it with write_to_file.")
     unchanged = FileEdit.of(name, current, scope.workspace.encoding)
-    return complete(unchanged.to(_with_final_newline(apply_edits(text, edits), patch)))
+    return complete(unchanged.to(_with_final_newline(edited_text(unchanged, edits), patch)))
 
 
 def _with_final_newline(text: str, patch: FilePatch) -> str:

@@ -9,6 +9,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from treadle.counting import counted
@@ -20,13 +21,14 @@ from treadle.tools.read import GLOB_SPELLINGS, Area, AreaArguments
 from treadle.tools.typed import FOLDER_SPELLINGS, typed_tool
 from treadle.workspace.folder import MAX_FILE_BYTES
 from treadle.workspace.secrets import is_secret
+from treadle.workspace.text import misreading
 
 if TYPE_CHECKING:
     from regex import Pattern
 
 SECONDS = 20
 _LINE_LENGTH = 200
-_MOST_SECRETS_NAMED = 5
+_MOST_NAMED = 5
 
 
 class SearchArguments(AreaArguments):
@@ -53,10 +55,12 @@ def search(door: Door, pattern: str, path: str, budget: int, glob: str = "") -> 
                     body = "\n".join([*rows, "… and more. Narrow the pattern or the path."])
                     return Result(body, f"{len(rows)}+ matches")
                 rows.append(row)
+        if not pattern.isascii():
+            remark += _misread_files(area, searched)
     except TimeoutError:
         remark = f"\nThe search stopped after {SECONDS} s. Simplify the pattern or narrow the path."
     if secrets:
-        some = ", ".join(area.prefix + name for name in secrets[:_MOST_SECRETS_NAMED])
+        some = ", ".join(area.prefix + name for name in secrets[:_MOST_NAMED])
         remark += f"\nNot searched, as they may hold secrets (give one as path to ask the user): {some}"
     body = "\n".join(rows) or "No matches."
     return Result(body + remark, counted(len(rows), "match"))
@@ -71,6 +75,24 @@ def _without_secrets(area: Area, glob: str) -> tuple[list[str], list[str]]:
         else:
             searched.append(name)
     return searched, secrets
+
+
+def _misread_files(area: Area, names: list[str]) -> str:
+    """A remark on the files in which a character outside ASCII cannot be found."""
+    workspace = area.door.workspace
+    causes = []
+    for name in names:
+        with suppress(Refusal):
+            if cause := misreading(_glance(f"{workspace.root}/{name}"), workspace.encoding):
+                causes.append(f"{area.prefix}{name} {cause}")
+        if len(causes) == _MOST_NAMED:
+            break
+    if not causes:
+        return ""
+    return (
+        f"\nCharacters outside ASCII cannot match in some files: {'; '.join(causes)}. Search with .+ in their place, "
+        "or ask the user to set `encoding` in treadle's config.toml."
+    )
 
 
 def _compiled(pattern: str) -> "Pattern[str]":

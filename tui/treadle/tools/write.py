@@ -6,6 +6,7 @@ patch or numbered lines sent as a file's content, and a comment that stands in f
 
 import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from treadle.errors import Refusal
 from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
 from treadle.tools.typed import PATH_SPELLINGS, Unlisted, typed_tool
+from treadle.workspace.text import misreading, with_unread_bytes
 
 _OVERWRITING = (None, "", "w", "write", "overwrite", "rewrite", "create", "replace")
 # Taken as relative, these would make a folder called `~` or `C:` rather than reach the place that is meant.
@@ -147,9 +149,25 @@ async def _replace(arguments: ReplaceArguments, scope: Scope) -> FileEdit:
         raise Refusal("old_text and new_text are the same, so nothing would change. Put the changed text in new_text.")
     unchanged = FileEdit.of(name, current, workspace.encoding)
     try:
-        return await asyncio.to_thread(lambda: complete(unchanged.to(apply_edits(text, edits))))
+        return await asyncio.to_thread(lambda: complete(unchanged.to(edited_text(unchanged, edits))))
     except Refusal as refusal:
         raise Refusal(f"{name} was not changed. {refusal}"[: scope.budget]) from None
+
+
+def edited_text(file: FileEdit, edits: Sequence[Edit]) -> str:
+    """The file's text with `edits`, whose texts the model copied from the file as it was shown."""
+    text = file.old_text
+    as_stored = [replace(edit, old=with_unread_bytes(edit.old, text)) for edit in edits]
+    try:
+        return apply_edits(text, as_stored)
+    except Refusal as refusal:
+        cause = misreading(file.old or b"", file.encoding)
+        if not cause or all(edit.old.isascii() for edit in edits):
+            raise
+        raise Refusal(
+            f"{file.path} {cause}, so characters outside ASCII may not match. Keep old_text to ASCII, or ask the user "
+            f"to set `encoding` in treadle's config.toml to the file's encoding. {refusal}"
+        ) from None
 
 
 def _edits(arguments: ReplaceArguments, text: str) -> list[Edit]:

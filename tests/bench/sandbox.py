@@ -12,10 +12,9 @@ from tests.bench.figures import table
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.config import Config
-from treadle.project.checks import Checks
+from treadle.project.project import Project
 from treadle.shell.bash import run_bash, unconfined
 from treadle.shell.sandbox import Sandbox
-from treadle.workspace.folder import Workspace
 from treadle.workspace.secrets import is_secret
 
 SIZES = (100, 5_000, 50_000)
@@ -34,7 +33,7 @@ async def _report(runs):
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             root, config = Path(folder).resolve(), Config()
-            checks = Checks(config, Workspace(root))
+            checks = Project(config, root).checks
             if why := await checks.unavailable():
                 return f"The sandbox was not measured. {why}"
             _fill(root, size)

@@ -2,8 +2,6 @@ import pytest
 
 from treadle.config import load_config
 from treadle.project.project import Project
-from treadle.tools.door import Door
-from treadle.workspace.folder import Workspace
 
 
 @pytest.fixture(autouse=True)
@@ -20,4 +18,4 @@ def user(tmp_path, monkeypatch):
 
 @pytest.fixture
 def opened(project):
-    return lambda folder=project, encoding="utf-8": Project(load_config(), Door(Workspace(folder, encoding)))
+    return lambda folder=project, encoding="utf-8": Project(load_config({"encoding": encoding}), folder)

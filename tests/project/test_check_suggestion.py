@@ -2,12 +2,11 @@ import pytest
 
 from tests.support.driver import write
 from treadle.config import load_config
-from treadle.project.checks import Checks
-from treadle.workspace.folder import Workspace
+from treadle.project.project import Project
 
 
 def checks(folder):
-    return Checks(load_config().for_project(folder), Workspace(folder))
+    return Project(load_config().for_project(folder), folder).checks
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,14 @@ from tests.support.replies import KNOWN, R_TAGS, TOOLS, W_HERMES, R, W, replaced
 from tests.support.server import MODEL, call
 from treadle.errors import BrokenReply
 from treadle.messages import Finish, Message, Text, Thinking, ToolCall
-from treadle.protocols.base import Exchange
+from treadle.protocols.aliases import Toolbox
 from treadle.protocols.native import NativeProtocol
+from treadle.protocols.reading import read_reply
 from treadle.protocols.xml import XmlProtocol
 
 
 def reply_to(*chunks, closed=None):
-    async def chat(_):
+    async def chat():
         try:
             for chunk in chunks:
                 if isinstance(chunk, Exception):
@@ -24,7 +25,7 @@ def reply_to(*chunks, closed=None):
             if closed is not None:
                 closed.append(True)
 
-    return NativeProtocol().reply(Exchange([Message("user", "Go.")], TOOLS, None, 4096, chat, KNOWN))
+    return read_reply(chat(), Toolbox(TOOLS, KNOWN), None)
 
 
 @pytest.mark.parametrize("protocol", ["native", "xml"])
@@ -45,7 +46,7 @@ def test_xml_replays_what_was_generated_and_sends_results_as_text():
         Message("tool", "one", tool="read_file"),
         Message("tool", "two", tool="read_file"),
     ]
-    request = XmlProtocol().prefix(history, TOOLS)
+    request = XmlProtocol().request(history, TOOLS)
     said, results = request.messages
     assert (said, request.tools) == (Message("assistant", history[0].raw), ())
     assert results.role == "user" and "\none\n" in results.content and "\ntwo\n" in results.content
@@ -53,7 +54,7 @@ def test_xml_replays_what_was_generated_and_sends_results_as_text():
 
 def test_xml_shows_native_calls_in_a_form_that_reads_back_the_same():
     calls = (W, replaced("a\n", "\nb\n"), ToolCall("run_batch", {"commands": [{"name": "é"}], "dry": False}))
-    [said] = XmlProtocol().prefix([Message("assistant", "On it.", calls=calls)], TOOLS).messages
+    [said] = XmlProtocol().request([Message("assistant", "On it.", calls=calls)], TOOLS).messages
     reading = scan(said.content)[1]
     assert (said.calls, reading.content, reading.calls) == ((), "On it.", calls)
 
@@ -66,7 +67,7 @@ def test_xml_explains_every_tool_with_its_structured_arguments():
 
 
 def test_native_offers_the_checklist_without_requiring_it():
-    for tool in NativeProtocol().prefix([], TOOLS).tools:
+    for tool in NativeProtocol().request([], TOOLS).tools:
         assert "task_progress" in tool.parameters["properties"]
         assert "task_progress" not in tool.parameters["required"]
 

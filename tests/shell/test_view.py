@@ -10,14 +10,13 @@ from treadle.changes.changeset import ChangeSet
 from treadle.config import Config
 from treadle.engine.sandbox import bubblewrap_offer, sandbox_finding
 from treadle.errors import Refusal, TreadleError
-from treadle.project.checks import Checks
+from treadle.project.project import Project
 from treadle.shell import guarded
 from treadle.shell.denials import denied
 from treadle.shell.guarded import GuardedPaths
 from treadle.shell.sandbox import require_sandbox
 from treadle.shell.seatbelt import seatbelt
 from treadle.shell.view import view_of
-from treadle.workspace.folder import Workspace
 from treadle.workspace.secrets import is_secret
 
 on_linux = pytest.mark.skipif(os.uname().sysname != "Linux", reason="bubblewrap is for Linux")
@@ -103,7 +102,7 @@ async def test_without_bubblewrap_nothing_runs_unconfined(project, tmp_path, mon
         assert (await user.run("touch made")).summary == "could not start"
         with pytest.raises(Refusal, match="No command can run in plan mode"):
             await user.run("ls", planning=True)
-    checks = Checks(Config(check_command="touch made"), Workspace(project))
+    checks = Project(Config(check_command="touch made"), project).checks
     assert "not installed" in await checks.unavailable() and await checks.trial(ChangeSet()) is None
     assert list(project.iterdir()) == [planted]
 

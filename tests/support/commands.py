@@ -84,9 +84,8 @@ class CommandUser:
 
     def __init__(self, folder, sandboxed=False, **settings):
         self.jobs = Jobs()
-        self.tools = {
-            tool.spec.name: tool for tool in command_tools(Config(**settings), self.jobs, lambda _: sandboxed)
-        }
+        self.sandboxed = sandboxed
+        self.tools = {tool.spec.name: tool for tool in command_tools(Config(**settings), self.jobs)}
         self.answers, self.questions, self.shown = [], [], []
         self.scope = replace(scope(folder, shown=self.shown), ask=self.ask)
 
@@ -103,7 +102,11 @@ class CommandUser:
     async def call(self, name, planning=False, **arguments):
         self.tools[name].check(arguments)
         prepared = await self.tools[name].prepare(arguments, replace(self.scope, planning=planning))
-        return await prepared.apply(Decision(True)) if isinstance(prepared, Pending) else prepared
+        return (
+            await prepared.apply(Decision(True, sandboxed=self.sandboxed))
+            if isinstance(prepared, Pending)
+            else prepared
+        )
 
     async def run(self, command, **arguments):
         return await self.call("execute_command", command=command, **arguments)

@@ -36,7 +36,7 @@ BUILT_IN = (
     MOVE_FILE,
     DELETE_FILE,
 )
-KNOWN = [tool.spec for tool in (*BUILT_IN, APPLY_PATCH, *command_tools(None, None, None))]
+KNOWN = [tool.spec for tool in (*BUILT_IN, APPLY_PATCH, *command_tools(None, None))]
 
 
 def load(name):

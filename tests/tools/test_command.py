@@ -21,11 +21,12 @@ STUBBORN = "trap '' TERM; sleep 600 & echo $! > pid; echo begun; wait"
 
 
 def command_tool():
-    return command_tools(Config(), Jobs(), lambda proposal: False)[0]
+    return command_tools(Config(), Jobs())[0]
 
 
 async def run(project, command, shown=None, **settings):
-    return await run_command(command, Config(**settings), scope(project, shown=shown))
+    given = scope(project, shown=shown)
+    return await run_command(command, Config(**settings), project, given.budget, given.output)
 
 
 async def test_nothing_runs_until_the_proposal_is_applied(project):

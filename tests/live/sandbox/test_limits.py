@@ -165,14 +165,15 @@ async def test_kill_9_leaves_no_job_no_trial_and_no_file(project, tmp_path):
     script = """if True:
         import asyncio, pathlib, sys
         from tests.support.commands import CommandUser
-        from treadle.project.checks import Checks
+        from treadle.project.project import Project
         from treadle.changes.changeset import ChangeSet
         from treadle.config import Config
 
         async def main():
             user, nap = CommandUser(pathlib.Path(sys.argv[1]), sandboxed=True), f"{sys.argv[1]}-nap"
             await user.run(f"touch /tmp/a; echo up; setsid bash -c 'exec -a {nap}-job sleep 600'", background=True)
-            await Checks(Config(), user.scope.workspace).trial(ChangeSet(), f"touch b; exec -a {nap}-trial sleep 600")
+            checks = Project(Config(), user.scope.workspace.root).checks
+            await checks.trial(ChangeSet(), f"touch b; exec -a {nap}-trial sleep 600")
 
         asyncio.run(main())
     """

@@ -14,15 +14,14 @@ from tests.support.driver import contents, write
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.config import Config
-from treadle.project.checks import Checks
-from treadle.workspace.folder import Workspace
+from treadle.project.project import Project
 
 PYTHON = shlex.quote(sys.executable)
 
 
 @pytest.fixture
 def checks(project):
-    return Checks(Config(check_command=f"{PYTHON} -m pytest -q -p no:asyncio"), Workspace(project))
+    return Project(Config(check_command=f"{PYTHON} -m pytest -q -p no:asyncio"), project).checks
 
 
 def change(project, path, text):
@@ -91,7 +90,7 @@ async def test_a_stale_build_does_not_decide(checks, project):
 async def test_a_trial_is_confined_and_leaves_opened_paths_alone(project, sandbox_home):
     write(project, {".env": "secret", ".git/HEAD": ""})
     write(sandbox_home, {"data/a": "shared"})
-    checks = Checks(Config(sandbox_paths=("~/data",)), Workspace(project))
+    checks = Project(Config(sandbox_paths=("~/data",)), project).checks
     verdict = await checks.trial(ChangeSet(), "cat .env ~/data/a; rm ~/data/a; touch .git/made")
     assert "secret" not in verdict.output and "shared" in verdict.output and not verdict.passed
     assert contents(sandbox_home) == {"data/a": b"shared"}

@@ -1,96 +1,116 @@
-"""The agent as its front ends see it: events out, one question in."""
+"""The agent, as its front ends see it.
+
+A front end calls `Agent.run` with a prompt and gets a stream of events. When something needs a yes, the agent calls the
+`Approver` or the `Reviewer` that it was built with. `wiring.build_agent` puts an agent together.
+
+The modules of this package are best read in the order in which a turn enters them: `turn`, `loop`, `context`, `model`,
+`reply`, `calls`, `writes`, `review` and `gate`.
+"""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from treadle.agent import direct
 from treadle.agent.calls import Calls
-from treadle.agent.dialogue import Dialogue
-from treadle.agent.gate import Gate, Questions
-from treadle.agent.model_client import ModelClient, NoModels
-from treadle.agent.overview import Overview
-from treadle.agent.plan import latest_plan
-from treadle.agent.saved import SavedSessions
-from treadle.agent.strategies import take_turn, warming
-from treadle.agent.turn import Turn
-from treadle.agent.workbench import Workbench
+from treadle.agent.commands import Author
+from treadle.agent.compaction import compact
+from treadle.agent.context import Context
+from treadle.agent.gate import Gate
+from treadle.agent.model import ModelClient
+from treadle.agent.sessions import SavedSessions
+from treadle.agent.turn import Strategy, Turn
+from treadle.backends.choice import NoModels
 from treadle.code.ranking import Hit
 from treadle.errors import TreadleError, Unreachable
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan
+from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan, Started
 from treadle.journal.history import History
 from treadle.journal.journal import Journal
 from treadle.messages import Message, Model, Request, ToolCall
 from treadle.project.attachments import Attachment
 from treadle.project.commit_plan import CommitPlan
-from treadle.sessions.entries import Meta
+from treadle.project.project import Project
+from treadle.protocols.checklist import latest_plan
+from treadle.sessions.entries import Meta, Said
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
-from treadle.tools.base import Tool
+from treadle.tools.catalogue import Catalogue
 
+# Front ends import nothing behind the agent, so they take the types that it hands out from here.
 __all__ = ["Agent", "Listing", "Meta", "NoModels", "Overview", "SavedSessions", "Session"]
 
 _COMMIT_TOKENS = 200
 
 
-class Agent:
-    """`client`, `gate`, `session`, `journal` and `dialogue` are the agent's own parts. The rest is for front ends."""
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """How things stand, for a front end to show."""
 
-    def __init__(self, client: ModelClient, bench: Workbench, session: Session, gate: Gate) -> None:
-        self.client = self.link = client  # `link` is its name in earlier releases.
+    model: Model | None
+    """None until the agent has connected."""
+    window: int
+    context_tokens: int
+    protocol: str
+    """The setting, which may be "auto"."""
+    protocol_in_use: str
+    """One of "native", "xml" and "plain", or empty until there is a model."""
+    think: str
+    approve: str
+    planning: bool
+    session: str
+    title: str
+    saved: bool
+    begun_in: str
+    """The folder in which the session was begun."""
+
+
+class Agent:
+    def __init__(
+        self,
+        client: ModelClient,
+        project: Project,
+        catalogue: Catalogue,
+        strategies: Mapping[str, Strategy],
+        gate: Gate,
+        session: Session,
+    ) -> None:
+        """`strategies` has the strategy for each protocol."""
+        self.client = client
+        self.project = project
         self.gate = gate
-        self.config = client.config
-        self.workspace = bench.buffers.disk
+        self.config = project.config
+        self.workspace = project.buffers.disk
         self.root = self.workspace.root
-        self.project, self.checks, self.jobs = bench.project, bench.checks, bench.jobs
-        self.sessions = SavedSessions(SessionStore(self.config.folders.sessions), self.root, lambda: self.session)
+        self.checks = project.checks
+        self.jobs = project.jobs
         self.planning = False
-        """Read-only mode."""
+        """In plan mode the model can read but not change anything."""
         self.waiting: list[str] = []
         """Prompts that `steer` has queued. What a stopped turn leaves here is the front end's to take back."""
-        self._bench = bench
-        self._reporters: list[EventStream] = []
+        self._catalogue = catalogue
+        self._strategies = strategies
+        self._streams: list[EventStream] = []
         self._turn: Turn | None = None
         self._notices: list[Notice] = []
         self._scanning: asyncio.Task[None] | None = None
         self._adopt(session)
 
+    # Turns
+
     def run(self, prompt: str, enclosures: Enclosures | None = None) -> AsyncGenerator[Event]:
-        """One turn. `Finished` is always the last event; closing the generator stops the turn."""
-        enclosed = enclosures or Enclosures()
-
-        async def work(turn: Turn) -> Finished:
-            self._bench.buffers.hold(enclosed.unsaved)
-            try:
-                return await take_turn(turn, prompt, enclosed)
-            finally:
-                self._bench.buffers.hold({})
-
-        return self._reported(lambda reporter: self._in_turn(reporter, work))
+        """One turn. `Finished` is always the last event, and closing the generator stops the turn."""
+        return self._events_of(partial(self._take_turn, prompt, enclosures or Enclosures()))
 
     def shell(self, command: str) -> AsyncGenerator[Event]:
         """Run the user's own command at once, during a turn too. Its output joins the conversation."""
-
-        async def job(reporter: EventStream) -> Finished:
-            if turn := self._turn:
-                return await direct.run_beside(turn, command, self._bench.command, reporter.emit)
-            return await self._in_turn(reporter, lambda turn: direct.run_alone(turn, command), direct=True)
-
-        return self._reported(job)
+        return self._events_of(partial(self._run_users_command, command))
 
     def compact(self, focus: str = "") -> AsyncGenerator[Event]:
         """Summarise the conversation now. `focus` tells the summariser what matters."""
-
-        async def job(reporter: EventStream) -> Finished:
-            for notice in await self.prepare():
-                reporter.emit(notice)
-            outcome = await self.dialogue.compact(True, focus)
-            reporter.emit(Notice(outcome or "A summary would save no room, so the context stays as it is."))
-            return Finished("done")
-
-        return self._reported(job)
+        return self._events_of(partial(self._compact, focus))
 
     def steer(self, prompt: str) -> None:
         """Have the running turn give `prompt` to the model at its next step."""
@@ -102,33 +122,119 @@ class Agent:
 
     def stop(self) -> None:
         """End the turn at once. Its generator goes on to report what was kept."""
-        for reporter in self._reporters:
-            reporter.stop()
+        for stream in self._streams:
+            stream.stop()
 
     async def close(self) -> None:
-        await asyncio.gather(*(reporter.close() for reporter in self._reporters))
+        await asyncio.gather(*(stream.close() for stream in self._streams))
         if self._scanning:
             self._scanning.cancel()
             await asyncio.wait((self._scanning,))
         self.session.close()
-        await self._bench.close()
+        await asyncio.gather(self.project.close(), self._catalogue.close())
         await self.client.close()
+
+    async def _events_of(self, job: Callable[[EventStream], Coroutine[Any, Any, Finished]]) -> AsyncGenerator[Event]:
+        stream = EventStream()
+        self._streams.append(stream)
+        try:
+            async with aclosing(stream.run(job(stream))) as events:
+                async for event in events:
+                    if isinstance(event, Finished) and isinstance(stream.failure, Unreachable):
+                        # The next turn looks for a server afresh, and may start one.
+                        await self.client.close()
+                    yield event
+        finally:
+            self._streams.remove(stream)
+
+    async def _take_turn(self, prompt: str, enclosed: Enclosures, stream: EventStream) -> Finished:
+        await self.gate.set_level(self.gate.level)
+        await self.connect()
+        await self.client.measure_speed()
+        if self._strategy.sends_conversation and not self.planning:
+            self.scan()
+        await self._load_tools()
+        calls = Calls(self._catalogue, self.project, self.journal, self.gate, stream, self.planning)
+        with self._running_turn(calls, stream) as turn:
+            self.project.buffers.hold(enclosed.unsaved)
+            try:
+                return await turn.take(prompt, enclosed)
+            finally:
+                self.project.buffers.hold({})
+
+    async def _run_users_command(self, command: str, stream: EventStream) -> Finished:
+        """The session holds it as a prompt, a call and its result, which any model can read."""
+        running = self._turn
+        author: Author = "user during a turn" if running else "user"
+        gate = Gate.wide_open(self.config, self.root)
+        calls = Calls(self._catalogue, self.project, self.journal, gate, stream, author=author)
+        call = self._catalogue.command_call(command)
+        mask = self.project.door.masked
+        if running is None:
+            with self._running_turn(calls, stream) as turn:
+                self.session.append(Said(Message("user", mask(f"!{command}"))))
+                stream.emit(Started(self.session.id, f"!{command}"))
+                await turn.call(call)
+            return Finished("done")
+        # The running turn may have calls open, so it adds these messages at its next step.
+        result = await calls.run_one(call, self.context.budget)
+        told = result.message(call, mask(result.text))
+        prompt = Message("user", mask(f"!{command}"), steering=True)
+        running.tell_later(prompt, Message("assistant", calls=(call,)), told)
+        stream.emit(CallFinished.of(told))
+        return Finished("done")
+
+    @contextmanager
+    def _running_turn(self, calls: Calls, stream: EventStream) -> Iterator[Turn]:
+        for notice in self.take_notices():
+            stream.emit(notice)
+        self.journal.close_open_calls("The turn ended")
+        turn = Turn(self.context, self.journal, self.gate, stream, calls, self._strategies, self.waiting)
+        self._turn = turn
+        try:
+            yield turn
+        finally:
+            self._turn = None
+            with suppress(TreadleError):
+                turn.end()
+
+    async def _compact(self, focus: str, stream: EventStream) -> Finished:
+        for notice in await self.prepare():
+            stream.emit(notice)
+        report = await compact(self.context, fully=True, focus=focus)
+        stream.emit(Notice(report or "A summary would save no room, so the context stays as it is."))
+        return Finished("done")
+
+    @property
+    def _strategy(self) -> Strategy:
+        return self._strategies[self.client.choice.in_use]
+
+    async def _load_tools(self) -> None:
+        await self._catalogue.load(lambda text: self._notices.append(Notice(text)))
+
+    # What a front end shows
 
     def overview(self) -> Overview:
         client, session = self.client, self.session
+        protocol_in_use = ""
+        tokens = 0
+        if client.model:
+            protocol_in_use = client.choice.in_use
+            if self._strategy.sends_conversation and client.choice.is_possible:
+                tokens = self.context.tokens()
         return Overview(
-            client.model,
-            client.window,
-            self.dialogue.tokens() if client.model and not client.guided and client.usable else 0,
-            client.protocol_name,
-            client.protocol_in_use if client.model else "",
-            client.think,
-            self.gate.approve,
-            self.planning,
-            session.id,
-            session.meta.title,
-            session.saved and session.folder.exists(),
-            session.meta.workspace,
+            model=client.model,
+            window=client.window,
+            context_tokens=tokens,
+            protocol=client.protocol_setting,
+            protocol_in_use=protocol_in_use,
+            think=client.think,
+            approve=self.gate.level,
+            planning=self.planning,
+            session=session.id,
+            title=session.meta.title,
+            saved=session.saved and session.folder.exists(),
+            begun_in=session.meta.workspace,
         )
 
     def messages(self) -> list[Message]:
@@ -136,47 +242,64 @@ class Agent:
 
     def describe(self, call: ToolCall) -> CallStarted:
         """A saved call with its kind and caption, as it was announced when it was made."""
-        return self._bench.catalogue.describe(call)
+        return self._catalogue.describe(call)
 
     def plan(self) -> Plan | None:
         return latest_plan(self.messages())
 
+    def take_notices(self) -> list[Notice]:
+        """What the user has yet to hear, such as that a crash was mended or that an MCP server did not start."""
+        notices = self._notices
+        self._notices = []
+        return notices
+
     async def attachments(self, draft: str) -> list[Attachment]:
         """What `draft` would send along, with the cost of each in this model's window."""
-        return await asyncio.to_thread(self.project.attachments, draft, self.dialogue.attachment_budget)
+        return await asyncio.to_thread(self.project.attachments, draft, self.context.attachment_budget)
 
     async def symbols(self, prefix: str) -> list[Hit]:
         """Definitions whose names go on from `prefix`."""
-        return await asyncio.to_thread(self._bench.index.complete, prefix)
+        return await asyncio.to_thread(self.project.index.complete, prefix)
+
+    # Getting ready while the user types
 
     async def connect(self) -> None:
-        """Find the server and settle on a model, without loading it."""
-        await self.client.ready(self.session.meta.model)
+        """Find the server and pick a model, without loading it."""
+        await self.client.connect(self.session.meta.model)
 
     async def prepare(self) -> list[Notice]:
-        """Connect, and settle the model, the tools and the system prompt. Gives what the user should hear of it."""
-        await self.client.ready(self.session.meta.model, measure=self.config.warm)
-        await self.dialogue.prepare([tool.spec for tool in await self._tools() if tool.offered()], self.planning)
-        return self._take_notices() + self.dialogue.take_notices()
+        """Connect, and make the tools and the system prompt ready. Gives what the user should hear of it."""
+        await self.connect()
+        if self.config.warm:
+            await self.client.measure_speed()
+        await self._load_tools()
+        specs = [tool.spec for tool in self._catalogue.available(self.planning) if tool.offered()]
+        await self.context.prepare(specs, self.planning, self._strategy.system_prompt)
+        return self.take_notices() + self.context.take_notices()
 
     async def warm(self, draft: str = "") -> None:
         """Have the server load the model, and read what the next request will start with if `draft` is sent."""
-        if self.config.warm and self.client.local and not self._turn:
-            request = await asyncio.to_thread(warming, self.dialogue, self._bench, draft)
-            if request:
-                await self.dialogue.warm(request)
+        if not (self.config.warm and self.client.is_free) or self._turn:
+            return
+        request = await asyncio.to_thread(self._strategy.warming, self.context, draft)
+        if request:
+            await self.client.warm(request)
+
+    async def keep_loaded(self) -> None:
+        """An empty request restarts the server's idle clock and leaves its cache alone."""
+        if self.config.warm and self.client.is_free and self.config.backend_kind.unloads_when_idle:
+            await self.client.send(Request(()))
 
     def scan(self) -> None:
         """Start looking over the workspace, so that the first command need not wait for that. A turn does so too."""
-        self._scanning = self._scanning or asyncio.create_task(self.journal.prescan())
+        if self._scanning is None:
+            self._scanning = asyncio.create_task(self.journal.prescan())
 
-    async def keep_loaded(self) -> None:
-        """An empty request restarts Ollama's idle clock and leaves its cache alone."""
-        if self.config.warm and self.client.local and self.config.backend == "ollama":
-            await self.client.send(Request(()))
+    # Settings
 
     async def models(self) -> list[Model]:
-        return await (await self.client.backend()).models()
+        backend = await self.client.backend()
+        return await backend.models()
 
     async def loaded_model(self) -> Model | None:
         """The model as the server describes it now, which once it is loaded says whether it fits on the GPU."""
@@ -187,16 +310,23 @@ class Agent:
         await self.client.switch(name)
 
     def set_protocol(self, name: str) -> None:
-        self.client.choose_protocol(name)
+        self.client.set_protocol(name)
 
     def set_think(self, level: str) -> None:
-        if self.client.model and not self.client.model.thinking:
-            raise TreadleError(f"{self.client.model.name} cannot think. The model picker shows which models can.")
+        model = self.client.model
+        if model and not model.thinking:
+            raise TreadleError(f"{model.name} cannot think. The model picker shows which models can.")
         self.client.think = level
 
     async def set_approve(self, level: str) -> None:
         """Refuses "sandboxed" where no sandbox works."""
-        await self.gate.set_approve(level)
+        await self.gate.set_level(level)
+
+    # Sessions and commits
+
+    @property
+    def sessions(self) -> SavedSessions:
+        return SavedSessions(SessionStore(self.config.folders.sessions), self.root, lambda: self.session)
 
     async def open_session(self, session: Session) -> None:
         """Carry on in `session`, with its own model if that is still there and the settings name none."""
@@ -211,7 +341,7 @@ class Agent:
         self._adopt(session)
         earlier.close()
         self.gate.start_conversation()
-        self._bench.door.start_conversation()
+        self.project.door.start_conversation()
 
     async def plan_commit(self) -> CommitPlan:
         """Exactly what a commit of this session's work would hold."""
@@ -220,7 +350,7 @@ class Agent:
     async def draft_commit(self, plan: CommitPlan) -> str:
         """The model's message for that commit."""
         await self.connect()
-        return await self.project.commits.draft(plan, lambda prompt: self.dialogue.ask(prompt, _COMMIT_TOKENS))
+        return await self.project.commits.draft(plan, partial(self.context.ask_aside, max_tokens=_COMMIT_TOKENS))
 
     def _adopt(self, session: Session) -> None:
         journal = Journal(session, self.workspace, self.config.api_key)
@@ -228,53 +358,8 @@ class Agent:
         if self._scanning:
             self._scanning.cancel()
         self._scanning = None
-        self._notices += (Notice(text, "warning") for text in journal.notices)
-        self.session, self.journal, self.history = session, journal, History(journal)
-        self.dialogue = Dialogue(self.client, session, self._bench.door, self.project, self._bench.catalogue)
-
-    def _take_notices(self) -> list[Notice]:
-        notices, self._notices = self._notices, []
-        return notices
-
-    async def _tools(self) -> list[Tool]:
-        tools = await self._bench.load_tools(lambda text: self._notices.append(Notice(text)))
-        return [tool for tool in tools if tool.plans or not self.planning]
-
-    async def _in_turn(
-        self, reporter: EventStream, work: Callable[[Turn], Coroutine[Any, Any, Finished]], direct: bool = False
-    ) -> Finished:
-        """With `direct`, the user runs a command of their own, which needs no model and no approval."""
-        gate, tools = (Gate.open(self.config), [self._bench.command]) if direct else (self.gate, await self._ready())
-        for notice in self._take_notices():
-            reporter.emit(notice)
-        questions = Questions(gate, reporter.emit, reporter.until_shown)
-        calls = Calls(tools, self._bench, self.journal, questions, reporter.emit, self.planning and not direct)
-        self.journal.close_open_calls("The turn ended")
-        turn = self._turn = Turn(self.dialogue, calls, reporter.emit, self.waiting)
-        try:
-            return await work(turn)
-        finally:
-            self._turn = None
-            with suppress(TreadleError):
-                for result in self.journal.close_open_calls("The user stopped the turn"):
-                    reporter.emit(CallFinished.of(result))
-                turn.close()
-
-    async def _ready(self) -> list[Tool]:
-        await self.gate.set_approve(self.gate.approve)
-        await self.client.ready(self.session.meta.model, measure=True)
-        if not self.client.guided and not self.planning:
-            self.scan()
-        return await self._tools()
-
-    async def _reported(self, job: Callable[[EventStream], Coroutine[Any, Any, Finished]]) -> AsyncGenerator[Event]:
-        self._reporters.append(reporter := EventStream())
-        try:
-            async with aclosing(reporter.run(job(reporter))) as events:
-                async for event in events:
-                    if isinstance(event, Finished) and isinstance(reporter.failure, Unreachable):
-                        # The next turn looks for a server afresh, and may start one.
-                        await self.client.close()
-                    yield event
-        finally:
-            self._reporters.remove(reporter)
+        self._notices += [Notice(text, "warning") for text in journal.notices]
+        self.session = session
+        self.journal = journal
+        self.history = History(journal)
+        self.context = Context(self.client, session, self.project, self._catalogue)

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from treadle.agent.context import UNCOMPACTED, context_limit, users_words
-from treadle.agent.plan import checklist, latest_plan
+from treadle.agent import seen
+from treadle.agent.context import UNCOMPACTED, Context
 from treadle.errors import TreadleError
 from treadle.messages import Message
+from treadle.protocols.checklist import checklist, latest_plan
 from treadle.quoting import clipped
 from treadle.sessions.entries import Compaction, Said
 from treadle.sessions.log import Log
@@ -17,10 +18,27 @@ Ask = Callable[[str, int], Awaitable[str]]
 _NOTES = "\n\nNotes on the work so far:\n"
 
 
-async def compact(
-    log: Log, window: int, measure: Callable[[Compaction], int], ask: Ask, fully: bool, focus: str = ""
-) -> Compaction:
+async def compact(context: Context, fully: bool = False, focus: str = "") -> str:
+    """Make room, and say how much. Gives nothing if none could be made."""
+    before = context.tokens()
+    compaction = await _choose(context, fully, focus)
+    after = context.tokens(compaction)
+    if after >= before:
+        return ""
+    door = context.project.door
+    seen.forget_dropped(context.history(compaction), door)
+    context.session.append(compaction, *seen.unrecorded(context.session.log, door))
+    return f"Compacted the context from about {before:,} tokens to {after:,}. The saved history is whole."
+
+
+def users_words(message: Message) -> str:
+    """What the user wrote of `message`: a prompt, or their answer to a proposal."""
+    return message.content if message.is_prompt else message.note
+
+
+async def _choose(context: Context, fully: bool, focus: str) -> Compaction:
     """Drop stale tool output; if that is too little, or `fully`, put a summary in place of the older messages."""
+    log, window, measure, ask = context.session.log, context.window, context.tokens, context.ask_aside
     before = log.last(Compaction) or UNCOMPACTED
     said = [(position, entry.message) for position, entry in log.of(Said) if entry.message.role != "system"]
     end = len(log.entries)
@@ -29,7 +47,7 @@ async def compact(
     if said and said[-1][1].role == "assistant":
         tail = end
     tail = max(tail, before.start)
-    limit = context_limit(window)
+    limit = context.limit
 
     lighter = Compaction(before.start, max(tail, before.stale), before.summary)
     if not fully and measure(lighter) <= limit * 2 // 3:

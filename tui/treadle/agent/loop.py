@@ -1,22 +1,30 @@
-"""The tool loop: the model calls tools until it answers without one."""
+"""The tool loop: ask the model, carry out its calls, and repeat until it answers without one.
 
-import asyncio
+Around that stand the guards for a model that goes wrong. A bad reply is asked for again. A model that repeats a call is
+stopped. Under the protocol "auto", one that cannot drive tools at all loses the turn to the strategy for "plain".
+"""
+
 import re
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 
-from treadle.agent.plan import latest_plan
-from treadle.agent.repeats import STOP_AT
-from treadle.agent.reply import Fault
-from treadle.agent.turn import Turn
+from treadle.agent.calls import STOP_AT
+from treadle.agent.compaction import compact
+from treadle.agent.context import Context
+from treadle.agent.reply import Fault, Reply
+from treadle.agent.turn import Outcome, Strategy, Turn
 from treadle.errors import ContextOverflow, NoTools
 from treadle.events import Asking, Finished, Notice
-from treadle.messages import Message
+from treadle.messages import Message, Request
+from treadle.protocols.aliases import Toolbox
+from treadle.protocols.checklist import latest_plan
+from treadle.protocols.reading import read_reply
 from treadle.quoting import clipped, fenced, fenced_blocks
-from treadle.sessions.entries import Said
+from treadle.tools.read import listing
 
 RETRIES = 3
 _UNPARSED_BEFORE_XML = 2
-_BROKEN_BEFORE_GUIDED = 4
+_BROKEN_BEFORE_PLAIN = 4
 _QUOTED = 600
 # The reply's last sentence says what the model is about to do, with no condition and no question in it.
 _ANNOUNCEMENT = re.compile(
@@ -27,104 +35,170 @@ _ANNOUNCEMENT = re.compile(
     re.IGNORECASE,
 )
 
+_ROLE = (
+    "You are a coding agent in the user's project. Use the tools to do what is asked, with paths relative to the "
+    "project. Read a file before you change it, and change only what is needed. The user reviews each change. "
+    "When you are done, say so briefly."
+)
+_PLAN_MODE = "Plan mode: you can read but not change anything. Look around, then propose a plan."
+_FILES = "\n\nFiles at the start:\n"
+_FILES_BUDGET = 600
 
-class ToolLoop:
-    def __init__(self, turn: Turn) -> None:
-        self.turn = turn
-        self.client = turn.client
-        self.calls = turn.calls
-        self._faults = self._unparsed = self._malformed = 0
-        self._answered = self._nudged = False
+
+WantsChange = Callable[[Turn], Awaitable[bool]]
+"""Asks the model whether the turn's prompt is for a change, and not a question."""
+
+
+def tool_loop(wants_change: WantsChange) -> Strategy:
+    return Strategy(lambda turn: _ToolLoop(turn, wants_change).run(), _warming, _system_prompt)
+
+
+class _ToolLoop:
+    def __init__(self, turn: Turn, wants_change: WantsChange) -> None:
+        self._turn = turn
+        self._wants_change = wants_change
+        self._client = turn.client
+        self._faults_in_a_row = 0
+        self._unparsed_calls = 0
+        self._broken_replies = 0
+        self._has_proposed = False
+        self._has_answered = False
+        self._was_nudged = False
 
     async def run(self) -> Finished | None:
-        """None if the model cannot drive the tools, and the turn is to go on guided."""
-        turn = self.turn
-        for step in range(1, self.client.config.max_steps + 1):
-            await turn.steered()
-            if (reply := await self._reply(step)) is None:
+        turn = self._turn
+        steps = self._client.config.max_steps
+        for step in range(1, steps + 1):
+            await turn.take_steering()
+            reply = await self._ask(step)
+            if reply is None:
                 return None
-            message, fault = reply
-            if plan := latest_plan([message]):
+            if plan := latest_plan([reply.message]):
                 turn.emit(plan)
-            results = await self.calls.run(message.calls, turn.dialogue.budget)
-            self._answered |= self.calls.proposed or bool(message.content.strip() and not message.calls)
-            if any(result.status == "ok" for result in results):
-                self._malformed = 0
-                self.client.worked(changed=self.calls.proposed)
-            self._faults = self._faults + 1 if fault else 0
-            self._malformed += 0 < len(results) <= self.calls.invalid or bool(fault and fault.call is not None)
-            if cause := await self._cannot_drive(message, fault):
-                self.client.fall_back("plain")
+            outcome = await turn.carry_out(reply.message.calls)
+            self._count(reply, outcome)
+            if cause := await self._why_unable(reply):
+                self._client.choice.fall_back("plain")
                 turn.emit(Notice(f"{cause}, so treadle guides it from here.", "warning"))
                 return None
-            if self.calls.repeats.looping:
-                return Finished("loop", f"Stopped: the model made the same call {STOP_AT} times. Try other words.")
-            if fault and self._faults > RETRIES:
-                return Finished("bad_replies", f"Stopped after {self._faults} bad replies in a row. {fault.cause}")
-            if fault:
-                self._retry(fault)
-            elif not (message.calls or turn.waiting or self._nudge(message)):
-                return Finished("done")
-        return Finished("step_limit", f"Stopped at the limit of {step} steps. Ask it to go on, or raise --max-steps.")
+            if ending := self._ending(reply, outcome):
+                return ending
+        return Finished("step_limit", f"Stopped at the limit of {steps} steps. Ask it to go on, or raise --max-steps.")
 
-    async def _reply(self, step: int) -> tuple[Message, Fault | None] | None:
-        turn, dialogue = self.turn, self.turn.dialogue
+    async def _ask(self, step: int) -> Reply | None:
+        """The model's next reply. None if the server turns out to have no tools, and another strategy is due."""
+        turn, context = self._turn, self._turn.context
         for attempt in range(RETRIES + 1):
-            if entries := await turn.prepare():
-                turn.session.append(*entries)
-            if not attempt and dialogue.full:
+            await turn.prepare()
+            if attempt == 0 and context.is_full:
                 await self._compact()
             turn.emit(Asking(step))
+            toolbox = Toolbox(context.tools, context.catalogue.specs)
+            pieces = read_reply(turn.ask(context.request()), toolbox, turn.door.workspace)
             try:
-                return await turn.speak(dialogue.reply(), answer_due=not self._answered)
+                return await turn.receive(pieces, answer_due=not self._has_answered)
             except ContextOverflow:
                 if attempt == RETRIES or not await self._compact():
                     break
             except NoTools:
-                if not self.client.do_without_tools():
+                if not self._client.do_without_tools():
                     raise
-                turn.emit(
-                    Notice(f"The server has no native tools for this model: using {self.client.protocol_in_use}.")
-                )
-                if self.client.guided:
+                turn.emit(Notice(f"The server has no native tools for this model: using {self._client.choice.in_use}."))
+                if not turn.strategy.sends_conversation:
                     return None
         raise turn.too_long()
 
     async def _compact(self) -> bool:
-        if outcome := await self.turn.dialogue.compact():
-            self.turn.emit(Notice(outcome))
-        return bool(outcome)
+        report = await compact(self._turn.context)
+        if report:
+            self._turn.emit(Notice(report))
+        return bool(report)
 
-    async def _cannot_drive(self, message: Message, fault: Fault | None) -> str:
-        """What shows that the model needs guiding; empty if nothing does, or if the user chose the protocol."""
-        if self.client.protocol_name != "auto" or self.calls.proposed:
+    def _count(self, reply: Reply, outcome: Outcome) -> None:
+        """Keep the counts that the guards go by."""
+        message, fault = reply.message, reply.fault
+        is_answer = bool(message.content.strip()) and not message.calls
+        self._has_proposed |= outcome.proposed
+        self._has_answered |= outcome.proposed or is_answer
+        if any(result.status == "ok" for result in outcome.results):
+            self._broken_replies = 0
+            self._client.choice.record_success(made_change=self._has_proposed)
+        has_malformed_call = fault is not None and fault.call is not None
+        if has_malformed_call or outcome.all_invalid:
+            self._broken_replies += 1
+        if fault:
+            self._faults_in_a_row += 1
+        else:
+            self._faults_in_a_row = 0
+
+    async def _why_unable(self, reply: Reply) -> str:
+        """What shows that the model cannot drive tools. Empty if nothing does, or if the user chose the protocol."""
+        if not self._client.choice.is_auto or self._has_proposed:
             return ""
-        if self._malformed >= _BROKEN_BEFORE_GUIDED:
+        if self._broken_replies >= _BROKEN_BEFORE_PLAIN:
             return "The model keeps sending broken calls"
-        if fault or message.calls or self.turn.planning or not any(fenced_blocks(message.content)):
+        if reply.fault or reply.message.calls or self._turn.planning:
             return ""
-        # On the event loop, this import would hold back the end of the reply from the screen.
-        guided = await asyncio.to_thread(import_module, "treadle.guided.strategy")
-        return "The model printed code and made no call" if await guided.asks_for_change(self.turn) else ""
+        printed_code = any(fenced_blocks(reply.message.content))
+        if printed_code and await self._wants_change(self._turn):
+            return "The model printed code and made no call"
+        return ""
 
-    def _retry(self, fault: Fault) -> None:
-        quote = f"\nWhat was sent:\n{fenced(clipped(fault.call, _QUOTED))}" if fault.call else ""
-        self.turn.emit(Notice(f"{fault.cause} Asking again.{quote}", "warning"))
-        self._unparsed += fault.unparsed
-        if self._unparsed >= _UNPARSED_BEFORE_XML and self.client.protocol_in_use == "native":
-            self.client.fall_back("xml")
-            self.turn.emit(Notice("The server keeps failing to parse this model's calls: switched to xml.", "warning"))
-        self._tell(f"{fault.cause} {fault.advice}".strip() + quote, fault.cause)
+    def _ending(self, reply: Reply, outcome: Outcome) -> Finished | None:
+        """How the turn ends, if it does. Where it goes on without a call, the model is told why."""
+        if outcome.looping:
+            return Finished("loop", f"Stopped: the model made the same call {STOP_AT} times. Try other words.")
+        if reply.fault and self._faults_in_a_row > RETRIES:
+            count = self._faults_in_a_row
+            return Finished("bad_replies", f"Stopped after {count} bad replies in a row. {reply.fault.cause}")
+        if reply.fault:
+            self._ask_again(reply.fault)
+            return None
+        if reply.message.calls or self._turn.waiting or self._nudge(reply.message):
+            return None
+        return Finished("done")
+
+    def _ask_again(self, fault: Fault) -> None:
+        turn = self._turn
+        quote = ""
+        if fault.call:
+            quote = f"\nWhat was sent:\n{fenced(clipped(fault.call, _QUOTED))}"
+        turn.emit(Notice(f"{fault.cause} Asking again.{quote}", "warning"))
+        if fault.unparsed:
+            self._unparsed_calls += 1
+        if self._unparsed_calls >= _UNPARSED_BEFORE_XML and self._client.choice.in_use == "native":
+            self._client.choice.fall_back("xml")
+            turn.emit(Notice("The server keeps failing to parse this model's calls: switched to xml.", "warning"))
+        turn.tell(f"{fault.cause} {fault.advice}".strip() + quote, fault.cause)
 
     def _nudge(self, message: Message) -> bool:
         """Once a turn, a model that announces a step and then stops is asked to take it."""
-        if self._nudged or self.turn.planning or not _ANNOUNCEMENT.search(message.content.strip()[-400:]):
+        if self._was_nudged or self._turn.planning or not _ANNOUNCEMENT.search(message.content.strip()[-400:]):
             return False
-        self._nudged = True
+        self._was_nudged = True
         cause = "The reply announced a step and made no call."
-        self.turn.emit(Notice(f"{cause} Asking the model to go on."))
-        self._tell(f"{cause} Make the call now, or say that nothing is left to do.", cause)
+        self._turn.emit(Notice(f"{cause} Asking the model to go on."))
+        self._turn.tell(f"{cause} Make the call now, or say that nothing is left to do.", cause)
         return True
 
-    def _tell(self, text: str, summary: str) -> None:
-        self.turn.session.append(Said(Message("user", text, automatic=True, summary=summary)))
+
+def _system_prompt(context: Context) -> Message:
+    """The stored prompt while it still says the same. Its list of files is left to age, to keep the server's cache."""
+    parts = [_ROLE]
+    if context.planning:
+        parts.append(_PLAN_MODE)
+    parts += [context.client.protocol.instructions(context.tools), context.instructions]
+    parts.append(context.project.skills_prompt())
+    head = "\n\n".join(part for part in parts if part) + _FILES
+    if context.system.content.startswith(head):
+        return context.system
+    files = listing(context.project.door.workspace, ".", _FILES_BUDGET)
+    return Message("system", head + ("\n".join(files) or "(none)"))
+
+
+def _warming(context: Context, draft: str) -> Request | None:
+    # The first request would otherwise wait for this import.
+    import_module("treadle.protocols.scan")
+    if context.is_full:
+        return None
+    return context.request()

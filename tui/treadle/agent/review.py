@@ -1,23 +1,36 @@
-"""Taking a change set from the model, past the user, to the disk."""
+"""Taking a change set from the model, past the user, to the disk.
+
+The user may save one of its files at any moment: before the review opens, while it is open, or just as they approve.
+Their text must never be lost. So `Review.run` goes round until an answer holds for what is on disk:
+
+1. Rebase each edit on the file as it is now. One that conflicts drops out.
+2. Ask, while watching the files. If one changes, start again.
+3. Hand what was accepted to the journal, which writes all of it or none. If it finds a file changed, start again.
+
+Then the project's check runs, unless a trial of exactly that change has already passed.
+"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from treadle.agent import reports
-from treadle.agent.gate import Questions
-from treadle.agent.workbench import Workbench
+from treadle.agent.commands import run_recorded
+from treadle.agent.gate import Gate
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.risks import Risks, assess
 from treadle.changes.unapplied import set_aside
 from treadle.errors import Refusal, TreadleError
-from treadle.events import ChangeProposal, Decision, Event, FileProposal, Notice, Verdict
-from treadle.journal.journal import Journal, Overtaken
-from treadle.messages import ToolCall
-from treadle.tools.base import Result
+from treadle.event_stream import EventStream
+from treadle.events import CallOutput, ChangeProposal, Decision, FileProposal, Notice, Verdict
+from treadle.journal.journal import Journal
+from treadle.journal.transaction import Overtaken
+from treadle.messages import Status, ToolCall
+from treadle.project.project import Project
+from treadle.tools import reports
+from treadle.tools.result import FailedCheck, Result
 from treadle.workspace.watch import until_changed
 
 _REBASED = "Rebased: the file changed on disk, and that change is kept"
@@ -27,7 +40,7 @@ _CHECKED_FIRST_BYTES = 300_000
 
 
 @dataclass
-class Settled:
+class Reviewed:
     """What became of a change set."""
 
     results: dict[str, Result] = field(default_factory=dict)
@@ -35,230 +48,317 @@ class Settled:
     applied: ChangeSet = field(default_factory=ChangeSet)
     reason: str = ""
     """What the user said in answer."""
+    check_command: str = ""
     check: Result | None = None
     """How the project's check went afterwards, if it has one."""
 
-    def paths(self, status: str) -> list[str]:
+    def paths(self, status: Status) -> list[str]:
         """The files that landed ("ok"), that the user left out ("refused"), or that could not land ("failed")."""
         return [path for path, result in self.results.items() if result.status == status]
 
+    def with_check(self, results: Sequence[Result]) -> list[Result]:
+        """The results of the set's calls, with the check's outcome on the last one that landed."""
+        results = list(results)
+        landed = [position for position, result in enumerate(results) if result.status == "ok" and not result.needless]
+        if self.check is None or not landed:
+            return results
+        last = results[landed[-1]]
+        if self.check.status == "ok":
+            results[landed[-1]] = replace(last, summary=f"{last.summary}, check passed")
+        else:
+            failed = FailedCheck(self.check_command, self.check)
+            summary = f"{last.summary}, check failed"
+            results[landed[-1]] = replace(last, summary=summary, status="failed", failed_check=failed)
+        return results
+
 
 class Review:
-    """Asks about a change set, rebases it when the user saves one of its files, and hands it to the journal."""
+    """The review of one change set. `budget` is the characters that a result may take."""
 
-    def __init__(self, journal: Journal, bench: Workbench, questions: Questions, emit: Callable[[Event], None]) -> None:
-        self.journal = journal
-        self.door = bench.door
-        self.workspace = bench.buffers
-        self.checks = bench.checks
-        self._told = bench.told
-        self.questions = questions
-        self.gate = questions.gate
-        self.emit = emit
-        self._assessed: dict[FileEdit, Risks] = {}
+    def __init__(self, project: Project, journal: Journal, gate: Gate, stream: EventStream, budget: int) -> None:
+        self._project = project
+        self._journal = journal
+        self._gate = gate
+        self._stream = stream
+        self._budget = budget
+        self._reviewed = Reviewed()
+        self._believed: dict[str, bytes | None] = {}
+        """Each file as the model last saw it. Where the disk differs, the user has saved since."""
+        self._risks: dict[FileEdit, Risks] = {}
         self._verdicts: dict[ChangeSet, Verdict] = {}
-        self._answers: dict[FileEdit, Decision] = {}
-        self._typed: set[str] = set()
+        self._answered: dict[FileEdit, Decision] = {}
+        self._edited_by_user: set[str] = set()
 
-    def opens_unchecked(self, edit: FileEdit) -> bool:
-        """The user starts reading a very long file's diff while its syntax is still being checked."""
-        asks = self.gate.reviewer and not self.gate.passes(FileProposal(edit))
-        return bool(asks) and len(edit.new) + len(edit.old or b"") > _CHECKED_FIRST_BYTES
+    async def run(
+        self, changes: ChangeSet, calls: Mapping[str, Sequence[ToolCall]], note: str = "", check: str = ""
+    ) -> Reviewed:
+        """`calls` has the calls behind each file. A `check` is tried in place of the project's own."""
+        project_check = self._project.checks.command
+        check = check or project_check
+        self._believed = {edit.path: self._project.door.last_seen(edit.source, edit.old) for edit in changes}
+        edits = self._rebase(list(changes))
+        while edits:
+            proposal = await self._make_proposal(edits, note, check)
+            edits = self._rebase(await self._ask_and_apply(edits, proposal, calls))
+        applied = self._reviewed.applied
+        if applied and check and check == project_check:
+            await self._run_check(calls[applied.paths[-1]][-1])
+        return self._reviewed
 
-    async def warnings(self, edit: FileEdit) -> tuple[str, ...]:
-        return (await self.risks(edit)).warnings
+    async def syntax_error(self, edit: FileEdit) -> str | None:
+        """An error that `edit` brings in, if that can be known before the review opens."""
+        if self._opens_unchecked(edit):
+            return None
+        risks = await self._assess(edit)
+        return risks.error
 
-    async def risks(self, edit: FileEdit) -> Risks:
-        if edit.deleted or edit.binary or edit.link or edit.old == edit.new:
-            return Risks(None, ())
-        if edit not in self._assessed:
-            self._assessed[edit] = await assess(edit)
-        return self._assessed[edit]
+    # 1. Rebasing
 
-    async def settle(
-        self, changes: ChangeSet, calls: dict[str, list[ToolCall]], budget: int, note: str = "", check: str = ""
-    ) -> Settled:
-        """Ask until an answer holds for what is on disk, and then write what was accepted, whole or not at all."""
-        settled, edits = Settled(), list(changes)
-        # Each file as the model last saw it. Where the disk differs, the user has saved since.
-        believed = {edit.path: self.door.last_seen(edit.source, edit.old) for edit in edits}
-        self._answers.clear()
-        self._verdicts.clear()
-        self._typed.clear()
-        while edits := self._current(edits, settled):
-            proposal = await self._proposal(
-                edits, believed, note, settled.paths("failed"), check or self.checks.command
-            )
-            if settled.paths("failed") and self.gate.passes(proposal):
-                return self._fail(edits, settled, "Not written, since another file of the change conflicts.")
-            if (decision := await self._decide(proposal)) is None:
-                continue
-            answers = dict(zip((edit.path for edit in edits), proposal.decisions(decision), strict=True))
-            self._typed.update(path for path, answer in answers.items() if answer.text is not None)
-            settled.reason = "\n".join(dict.fromkeys(each.note for each in (decision, *answers.values()) if each.note))
-            try:
-                accepted = proposal.decided(decision)
-            except Refusal as refusal:
-                return self._fail(edits, settled, str(refusal))
-            left_out = [edit for edit in edits if edit.path not in accepted.paths]
-            settled.results |= {edit.path: self._left_out(edit, answers[edit.path], decision) for edit in left_out}
-            try:
-                if accepted:
-                    first, *others = dict.fromkeys(call.id for path in accepted.paths for call in calls[path])
-                    self.journal.apply(accepted, first, others)
-            except Overtaken:
-                built_on = {edit.path: edit.old for edit in edits}
-                edits = [replace(edit, old=built_on[edit.path], doubts=()) for edit in accepted]
-                continue
-            except TreadleError as error:
-                self._fail(list(accepted), settled, str(error))
-                if isinstance(error, Refusal):
-                    return settled
-                raise
-            for edit in accepted:
-                proposed = next(each for each in edits if each.path == edit.path)
-                answer = replace(answers[edit.path], note=answers[edit.path].note or decision.note * (not left_out))
-                settled.results[edit.path] = await self._landed(proposed, edit, answer, believed[edit.path], budget)
-            settled.applied = accepted
-            break
-        self._assessed.clear()
-        return settled
-
-    def passed_trial(self, changes: ChangeSet) -> bool:
-        return changes in self._verdicts and self._verdicts[changes].passed
-
-    def _current(self, edits: list[FileEdit], settled: Settled) -> list[FileEdit]:
+    def _rebase(self, edits: Sequence[FileEdit]) -> list[FileEdit]:
         """The edits on top of what the disk holds now. One that no longer applies gets its result and drops out."""
         kept = []
         for edit in edits:
             try:
-                rebased = self._rebased(edit)
+                rebased = self._rebase_file(edit)
             except Refusal as refusal:
-                self._fail([edit], settled, str(refusal))
+                self._fail([edit], str(refusal))
                 continue
             if rebased.changes_nothing:
-                settled.results[edit.path] = reports.no_change(f"{edit.path} was changed on disk to that text.")
+                self._reviewed.results[edit.path] = reports.no_change(f"{edit.path} was changed on disk to that text.")
             else:
                 kept.append(rebased)
         return kept
 
-    def _rebased(self, edit: FileEdit) -> FileEdit:
-        current, is_link = self.workspace.read_entry(edit.source)
-        taken = bool(edit.moved_from) and self.workspace.read_entry(edit.path)[0] is not None
+    def _rebase_file(self, edit: FileEdit) -> FileEdit:
+        workspace = self._project.buffers
+        current, is_link = workspace.read_entry(edit.source)
+        if edit.moved_from and workspace.read_entry(edit.path)[0] is not None:
+            raise self._conflict(edit.path)
         # A deletion cannot be rebased, and would take with it what the user has saved since the model read the file.
-        unseen = edit.deleted and not edit.link and self.door.last_seen(edit.source, edit.old) != edit.old
-        if is_link == edit.link and not taken and not unseen:
-            if current == edit.old:
-                return edit
-            if rebased := edit.rebased(current):
-                self._warn(f"{edit.source} changed on disk. The proposal now builds on the new text.")
-                return rebased
-        name = edit.path if taken else edit.source
-        self._warn(f"{name} changed on disk, and the proposal conflicts. It was not written.")
-        self.door.forget(name)
-        raise Refusal(
-            f"Not written: {name} changed on disk since you read it, and your change conflicts with that. "
+        is_deletion = edit.deleted and not edit.link
+        deletes_unseen_text = is_deletion and self._project.door.last_seen(edit.source, edit.old) != edit.old
+        if is_link != edit.link or deletes_unseen_text:
+            raise self._conflict(edit.source)
+        if current == edit.old:
+            return edit
+        rebased = edit.rebased(current)
+        if rebased is None:
+            raise self._conflict(edit.source)
+        self._warn(f"{edit.source} changed on disk. The proposal now builds on the new text.")
+        return rebased
+
+    def _conflict(self, path: str) -> Refusal:
+        self._warn(f"{path} changed on disk, and the proposal conflicts. It was not written.")
+        self._project.door.forget(path)
+        return Refusal(
+            f"Not written: {path} changed on disk since you read it, and your change conflicts with that. "
             "Read it again, and keep what the user did."
         )
 
-    def _fail(self, edits: list[FileEdit], settled: Settled, cause: str) -> Settled:
-        for edit in edits:
-            settled.results[edit.path] = reports.failure(cause)
-            if edit.path in self._typed:
-                self._warn(set_aside(self.gate.config.folders.data, edit.path, edit.new))
-        return settled
+    # 2. Asking
 
-    async def _proposal(
-        self, edits: list[FileEdit], believed: dict[str, bytes | None], note: str, conflicts: list[str], check: str
-    ) -> ChangeProposal:
-        queue, files = tuple(edit.path for edit in edits), []
-        risks = {edit.path: await self.risks(edit) for edit in edits if not self.opens_unchecked(edit)}
-        added = {name for each in risks.values() for name in each.added}
+    async def _make_proposal(self, edits: Sequence[FileEdit], note: str, check: str) -> ChangeProposal:
+        checked = [edit for edit in edits if not self._opens_unchecked(edit)]
+        added_names: set[str] = set()
+        for edit in checked:
+            risks = await self._assess(edit)
+            added_names.update(risks.added)
+        queue = tuple(edit.path for edit in edits)
+        files = []
         for position, edit in enumerate(edits):
-            late = None if edit.path in risks else partial(self.warnings, edit)
-            warnings = () if late else risks[edit.path].warnings_without(added)
-            if _overtaken(edit, believed[edit.path]):
-                warnings = (_REBASED, *warnings)
-            sensitive = any(self.gate.is_sensitive(self.workspace.entry(name)) for name in (edit.path, edit.source))
-            if not edit.link and (saved := self.workspace.beneath(edit.source)) is not None:
-                warnings = (_IGNORES if saved == edit.old or edit.deleted else _SAVES, *warnings)
-                edit, sensitive = replace(edit, old=saved), True
-            files.append(FileProposal(edit, warnings, sensitive, queue, position, late))
-        if conflicts:
+            file = FileProposal(edit, queue=queue, position=position)
+            if self._opens_unchecked(edit):
+                file = replace(file, late_warnings=partial(self._late_warnings, edit))
+            else:
+                risks = await self._assess(edit)
+                file = replace(file, warnings=risks.warnings_without(added_names))
+            files.append(self._with_disk_warnings(file))
+        if conflicts := self._reviewed.paths("failed"):
             note = f"{note} Left out, since it conflicts with the disk: {', '.join(conflicts)}.".strip()
-        return ChangeProposal(tuple(files), note, check, partial(self._trial, check) if check else None)
+        trial = partial(self._try, check) if check else None
+        return ChangeProposal(tuple(files), note, check, trial)
 
-    async def _trial(self, check: str, changes: ChangeSet) -> Verdict | None:
-        if verdict := await self.checks.trial(changes, check):
+    def _with_disk_warnings(self, file: FileProposal) -> FileProposal:
+        """Add what depends on the file's place and state, not on the change."""
+        workspace = self._project.buffers
+        edit = file.edit
+        warnings = file.warnings
+        if self._was_saved_meanwhile(edit):
+            warnings = (_REBASED, *warnings)
+        sensitive = any(self._gate.is_sensitive(workspace.entry(path)) for path in (edit.path, edit.source))
+        saved_text = None if edit.link else workspace.beneath(edit.source)
+        if saved_text is None:
+            return replace(file, warnings=warnings, sensitive=sensitive)
+        # An editor holds unsaved text for this file, so the review shows the change against what is on disk.
+        ignores_unsaved = saved_text == edit.old or edit.deleted
+        warning = _IGNORES if ignores_unsaved else _SAVES
+        return replace(file, edit=replace(edit, old=saved_text), warnings=(warning, *warnings), sensitive=True)
+
+    def _opens_unchecked(self, edit: FileEdit) -> bool:
+        """The user starts reading a very long file's diff while its syntax is still being checked."""
+        size = len(edit.new) + len(edit.old or b"")
+        return size > _CHECKED_FIRST_BYTES and self._gate.asks_reviewer(FileProposal(edit))
+
+    async def _assess(self, edit: FileEdit) -> Risks:
+        has_no_new_code = edit.deleted or edit.binary or edit.link or edit.old == edit.new
+        if has_no_new_code:
+            return Risks(None, ())
+        if edit not in self._risks:
+            self._risks[edit] = await assess(edit)
+        return self._risks[edit]
+
+    async def _late_warnings(self, edit: FileEdit) -> tuple[str, ...]:
+        risks = await self._assess(edit)
+        return risks.warnings
+
+    async def _try(self, check: str, changes: ChangeSet) -> Verdict | None:
+        checks = self._project.checks
+        verdict = await checks.trial(changes, check)
+        if verdict:
             self._verdicts[changes] = verdict
-        elif (cause := await self.checks.unavailable()) and cause not in self._told:
-            self._told.add(cause)
+        elif cause := await checks.take_unavailable():
             self._warn(f"{cause} The check runs after you approve instead.")
         return verdict
 
-    async def _decide(self, proposal: ChangeProposal) -> Decision | None:
-        """None if one of the files changes first."""
-        asking = asyncio.ensure_future(self._ask(proposal))
-        watching = asyncio.create_task(self._watch(proposal))
+    async def _ask_while_unchanged(self, proposal: ChangeProposal) -> Decision | None:
+        """The answer, or None if one of the files changes first."""
+        asking = asyncio.create_task(self._gate.ask_about_changes(proposal, self._stream, self._answered))
+        watching = asyncio.create_task(self._until_changed(proposal))
         try:
             await asyncio.wait((asking, watching), return_when=asyncio.FIRST_COMPLETED)
-            return asking.result() if asking.done() else None
+            if asking.done():
+                return asking.result()
+            return None
         finally:
             watching.cancel()
             asking.cancel()
             await asyncio.wait((asking,))
 
-    async def _ask(self, proposal: ChangeProposal) -> Decision:
-        if self.gate.reviewer and not self.gate.passes(proposal):
-            return await self.questions.ask(proposal)
-        if proposal.note:
-            self._warn(proposal.note)
-        for file in proposal.files:
-            edit = file.edit
-            if edit in self._answers:
-                continue
-            doubts = [f"A hunk was left out. {reason}" for reason in edit.doubted.values()]
-            if self.gate.passes(file):
-                for warning in (*file.warnings, *doubts):
-                    self._warn(f"{edit.path}: {warning}")
-            # An approver that knows only edits would take these for an emptied or an unchanged file.
-            kind = [f"Deletes {edit.path}"] * edit.deleted + [f"Moves {edit.moved_from} here"] * bool(edit.moved_from)
-            self._answers[edit] = await self.questions.ask(replace(file, warnings=(*kind, *file.warnings, *doubts)))
-        return Decision(True, files=tuple(self._answers[file.edit] for file in proposal.files))
-
-    async def _watch(self, proposal: ChangeProposal) -> None:
+    async def _until_changed(self, proposal: ChangeProposal) -> None:
         # An answer that comes at once needs no watcher.
         await asyncio.sleep(0.05)
-        edits = [file.edit for file in proposal.files]
+        expected: dict[str, bytes | None] = {file.edit.path: None for file in proposal.files}
+        expected |= {file.edit.source: file.edit.old for file in proposal.files}
         with suppress(Refusal):
-            await until_changed(self.workspace.disk, {e.path: None for e in edits} | {e.source: e.old for e in edits})
+            await until_changed(self._project.buffers.disk, expected)
 
-    def _left_out(self, edit: FileEdit, answer: Decision, whole: Decision) -> Result:
-        if answer.approved and answer.hunks is None and edit.doubted:
-            return reports.held_back(edit)
-        told = replace(answer, note=answer.note or whole.note)
-        return reports.rejection(f"The user rejected this change, and {edit.source} is as it was.", told)
+    # 3. Applying
 
-    async def _landed(
-        self, proposed: FileEdit, applied: FileEdit, answer: Decision, believed: bytes | None, budget: int
-    ) -> Result:
+    async def _ask_and_apply(
+        self, edits: Sequence[FileEdit], proposal: ChangeProposal, calls: Mapping[str, Sequence[ToolCall]]
+    ) -> Sequence[FileEdit]:
+        """Gives the edits that must go round again, since a file changed. Usually there are none."""
+        if self._reviewed.paths("failed") and self._gate.passes(proposal):
+            self._fail(edits, "Not written, since another file of the change conflicts.")
+            return ()
+        decision = await self._ask_while_unchanged(proposal)
+        if decision is None:
+            return edits
+        answers = self._note_answers(edits, proposal, decision)
+        try:
+            accepted = proposal.decided(decision)
+        except Refusal as refusal:
+            self._fail(edits, str(refusal))
+            return ()
+        left_out = [edit for edit in edits if edit.path not in accepted.paths]
+        for edit in left_out:
+            self._reviewed.results[edit.path] = _left_out(edit, answers[edit.path], decision.note)
+        proposed = {edit.path: edit for edit in edits}
+        try:
+            self._write(accepted, calls)
+        except Overtaken:
+            return [replace(edit, old=proposed[edit.path].old, doubts=()) for edit in accepted]
+        for edit in self._reviewed.applied:
+            answer = answers[edit.path]
+            # Words about the whole set go with the files that were left out, if any were.
+            if not answer.note and not left_out:
+                answer = replace(answer, note=decision.note)
+            self._reviewed.results[edit.path] = await self._report_landing(proposed[edit.path], edit, answer)
+        return ()
+
+    def _note_answers(
+        self, edits: Sequence[FileEdit], proposal: ChangeProposal, decision: Decision
+    ) -> dict[str, Decision]:
+        """Keep what the user wrote in `decision`, and give the answer for each file."""
+        answers = {}
+        notes = [decision.note]
+        for edit, answer in zip(edits, proposal.decisions(decision), strict=True):
+            answers[edit.path] = answer
+            notes.append(answer.note)
+            if answer.text is not None:
+                self._edited_by_user.add(edit.path)
+        self._reviewed.reason = "\n".join(dict.fromkeys(note for note in notes if note))
+        return answers
+
+    def _write(self, accepted: ChangeSet, calls: Mapping[str, Sequence[ToolCall]]) -> None:
+        if not accepted:
+            return
+        first, *others = dict.fromkeys(call.id for path in accepted.paths for call in calls[path])
+        try:
+            self._journal.apply(accepted, first, others)
+        except Overtaken:
+            raise
+        except Refusal as refusal:
+            self._fail(list(accepted), str(refusal))
+        except TreadleError as error:
+            self._fail(list(accepted), str(error))
+            raise
+        else:
+            self._reviewed.applied = accepted
+
+    async def _report_landing(self, proposed: FileEdit, applied: FileEdit, answer: Decision) -> Result:
         """Tell the model what was written, with the user's own changes, and note how much of the file it now knows."""
-        door, room = self.door, budget // 3
-        theirs = replace(proposed, old=believed, new=proposed.old or b"") if _overtaken(proposed, believed) else None
-        surprise = theirs is not None or applied.new != proposed.new
-        known = door.has_seen(applied.source) or applied.old is None
-        told_all = not surprise or all(len(edit.unified()) <= room for edit in (applied, theirs or applied))
-        whole = told_all and not door.saw_only_part(applied.source)
-        fresh = surprise or door.is_fresh(applied.source)
+        door = self._project.door
+        room = self._budget // 3
+        users_change = None
+        if self._was_saved_meanwhile(proposed):
+            users_change = replace(proposed, old=self._believed[proposed.path], new=proposed.old or b"")
+        is_surprise = users_change is not None or applied.new != proposed.new
+        diffs_fit = not is_surprise or all(len(edit.unified()) <= room for edit in (applied, users_change) if edit)
+        was_known = door.has_seen(applied.source) or applied.old is None
+        knows_whole = diffs_fit and not door.saw_only_part(applied.source)
+        is_fresh = is_surprise or door.is_fresh(applied.source)
         door.forget(applied.source)
-        if known and not applied.deleted and not applied.link:
-            door.saw(applied.path, applied.new, whole, fresh)
-        return reports.landing(proposed, applied, answer, theirs, (await self.risks(applied)).error, room)
+        if was_known and not applied.deleted and not applied.link:
+            door.saw(applied.path, applied.new, knows_whole, is_fresh)
+        risks = await self._assess(applied)
+        return reports.landing(proposed, applied, answer, users_change, risks.error, room)
+
+    async def _run_check(self, last_call: ToolCall) -> None:
+        checks = self._project.checks
+        self._reviewed.check_command = checks.command
+        verdict = self._verdicts.get(self._reviewed.applied)
+        if verdict and verdict.passed:
+            self._reviewed.check = Result(f"`{checks.command}` passed in a trial.")
+            return
+
+        def show(text: str) -> None:
+            self._stream.emit(CallOutput(last_call.id, text))
+
+        show(f"$ {checks.command}\n")
+        # The check runs code that the model wrote, so it is no more free than the model's commands are.
+        run = partial(checks.run, self._budget, show, sandboxed=self._gate.level == "sandboxed")
+        self._reviewed.check = await run_recorded(
+            run, last_call, checks.command, "model", self._project, self._journal, self._stream
+        )
+
+    def _was_saved_meanwhile(self, edit: FileEdit) -> bool:
+        return edit.old is not None and self._believed[edit.path] != edit.old
+
+    def _fail(self, edits: Sequence[FileEdit], cause: str) -> None:
+        """These edits will not land. Text that the user typed into one is kept in a file."""
+        for edit in edits:
+            self._reviewed.results[edit.path] = reports.failure(cause)
+            if edit.path in self._edited_by_user:
+                self._warn(set_aside(self._project.config.folders.data, edit.path, edit.new))
 
     def _warn(self, text: str) -> None:
-        self.emit(Notice(text, "warning"))
+        self._stream.emit(Notice(text, "warning"))
 
 
-def _overtaken(edit: FileEdit, believed: bytes | None) -> bool:
-    """Whether the file was saved after the model last saw it."""
-    return edit.old is not None and believed != edit.old
+def _left_out(edit: FileEdit, answer: Decision, note_on_set: str) -> Result:
+    nobody_ticked_a_doubt = answer.approved and answer.hunks is None and bool(edit.doubted)
+    if nobody_ticked_a_doubt:
+        return reports.held_back(edit)
+    answer = replace(answer, note=answer.note or note_on_set)
+    return reports.rejection(f"The user rejected this change, and {edit.source} is as it was.", answer)

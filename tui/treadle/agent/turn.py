@@ -1,66 +1,219 @@
-"""One turn, and all that a strategy can do in it. The strategies are the tool loop and `guided`."""
+"""One turn, and all that a strategy can do in it.
+
+A turn begins with a prompt. `Turn.take` saves it and hands the turn to the strategy for the protocol in use. A strategy
+is a function of the turn, and works through these verbs:
+
+- `ask` sends a request to the model, and `receive` shows and saves a reply.
+- `carry_out` runs the calls of that reply, and `call` makes one in the model's name.
+- `propose` takes a finished change set past the user to the disk.
+- `confirm` asks the user whether the model may see a file that is kept from it.
+- `tell` adds treadle's own words to the conversation, and `take_steering` those that the user sent meanwhile.
+"""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+import logging
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from treadle.agent import seen
-from treadle.agent.calls import Calls
-from treadle.agent.dialogue import Dialogue
-from treadle.agent.reply import Fault, Reply
-from treadle.agent.review import Settled
+from treadle.agent.calls import Batch, Calls, Repeats
+from treadle.agent.context import Context, SystemPrompt
+from treadle.agent.gate import Gate
+from treadle.agent.reply import Receiver, Reply
+from treadle.agent.review import Review, Reviewed
 from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
-from treadle.events import ActionProposal, Enclosures, Event, Notice, Replied, Started, Steered, Usage
-from treadle.messages import Message, Picture, ToolCall
+from treadle.event_stream import EventStream
+from treadle.events import CallFinished, Enclosures, Finished, Notice, Replied, Started, Steered, Usage
+from treadle.journal.journal import Journal
+from treadle.messages import Chunk, Message, Picture, Request, ToolCall
 from treadle.protocols.base import Piece
 from treadle.sessions.entries import Entry, Said
-from treadle.tools.base import Result, Tool
+from treadle.tools.base import Tool, own_arguments
 from treadle.tools.door import Closed
 from treadle.tools.edit_calls import calls_for
+from treadle.tools.result import Result
 
 _BYTES_PER_TOKEN_AT_BEST = 5
 
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """A way to get a turn's work out of a model."""
+
+    run: Callable[["Turn"], Awaitable[Finished | None]]
+    """Gives None after changing the protocol, so that the turn goes on with that protocol's strategy."""
+    warming: Callable[[Context, str], Request | None]
+    """What the first request for a draft prompt is sure to start with, for the server to read ahead of time."""
+    system_prompt: SystemPrompt | None = None
+    """None for a strategy that does not send the conversation, and chooses by itself what to show of each file."""
+
+    @property
+    def sends_conversation(self) -> bool:
+        return self.system_prompt is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of the calls of one reply."""
+
+    results: tuple[Result, ...]
+    proposed: bool
+    """A change set came up for review."""
+    all_invalid: bool
+    """There were calls, and each named no tool or had the wrong arguments."""
+    looping: bool
+    """The model has made one call so often, to no effect, that the turn should end."""
+
 
 class Turn:
-    def __init__(self, dialogue: Dialogue, calls: Calls, emit: Callable[[Event], None], waiting: list[str]) -> None:
-        self.dialogue = dialogue
-        self.client = dialogue.client
-        self.session = dialogue.session
-        self.calls = calls
-        self.emit = emit
+    def __init__(
+        self,
+        context: Context,
+        journal: Journal,
+        gate: Gate,
+        stream: EventStream,
+        calls: Calls,
+        strategies: Mapping[str, Strategy],
+        waiting: list[str],
+    ) -> None:
+        self.context = context
+        self.client = context.client
+        self.project = context.project
+        self.door = context.project.door
         self.planning = calls.planning
-        self.door = calls.door
-        self.index = calls.bench.index
-        self.checks = calls.bench.checks
-        self.project = calls.bench.project
+        self.emit = stream.emit
         self.prompt = ""
         """The user's latest words in this turn."""
         self.waiting = waiting
         """Prompts that were sent during the turn, and that the model has yet to get."""
-        self._held_back: list[Message] | None = []
-        """What `tell_later` was given while a call was open. None once the turn has ended."""
+        self._session = context.session
+        self._journal = journal
+        self._gate = gate
+        self._stream = stream
+        self._calls = calls
+        self._strategies = strategies
+        self._repeats = Repeats()
+        self._held_back: list[Message] = []
+        self._has_ended = False
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._strategies[self.client.choice.in_use]
 
     @property
     def tools(self) -> list[Tool]:
-        return [tool for tool in self.calls.tools.values() if tool.offered()]
+        return self._calls.offered()
 
-    async def open(self, typed: str, enclosed: Enclosures) -> None:
-        """Save the prompt, with what it names and a note of the files that changed since the model read them."""
-        changed = await asyncio.to_thread(seen.recall, self.session.log, self.door)
-        note = f"These files changed on disk since you read them: {', '.join(changed)}"
-        notices = await self._save_prompt(typed, [note] if changed else [], enclosed, steering=False)
-        self.emit(Started(self.session.id, typed))
+    async def take(self, typed: str, enclosed: Enclosures) -> Finished:
+        """The whole turn, from the prompt to its ending."""
+        self.client.choice.start_turn()
+        changed = await asyncio.to_thread(seen.recall, self._session.log, self.door)
+        remarks = []
+        if changed:
+            remarks.append(f"These files changed on disk since you read them: {', '.join(changed)}")
+        notices = await self._save_prompt(typed, enclosed, remarks, steering=False)
+        self.emit(Started(self._session.id, typed))
         for notice in notices:
             self.emit(notice)
+        if explanation := self.client.choice.take_explanation():
+            self.emit(Notice(explanation))
+        ending = await self.strategy.run(self)
+        while ending is None:
+            await self.prepare()
+            ending = await self.strategy.run(self)
+        return ending
 
-    async def steered(self) -> list[str]:
+    def end(self) -> None:
+        """Give a result to each call that was cut short, so that the conversation can go on."""
+        for result in self._journal.close_open_calls("The user stopped the turn"):
+            self.emit(CallFinished.of(result))
+        self._save_held_back()
+        self._has_ended = True
+
+    # The verbs
+
+    async def prepare(self) -> None:
+        """Bring the system prompt up to date with the protocol and the tools of the moment."""
+        if entries := await self._prepare_context():
+            self._session.append(*entries)
+
+    def ask(self, request: Request) -> AsyncGenerator[Chunk]:
+        return self.client.chat(request)
+
+    async def receive(self, pieces: AsyncGenerator[Piece], answer_due: bool = True) -> Reply:
+        """Stream a reply to the front end and save it, however it ends. The last of `pieces` is its `Reading`."""
+        native = self.client.choice.in_use == "native"
+        reply = await Receiver(self._session, self.emit).receive(pieces, native, answer_due)
+        finish = reply.finish
+        if used := finish.prompt_tokens + finish.output_tokens:
+            speed = finish.output_tokens / finish.seconds if finish.seconds else 0
+            self.emit(Usage(used, self.client.window, round(speed, 1)))
+        return reply
+
+    async def carry_out(self, calls: Sequence[ToolCall]) -> Outcome:
+        """Run the calls of the latest reply. Each result is saved as soon as it is known."""
+        results: list[Result] = []
+        proposed = False
+        async for batch in self._calls.run(calls, self.context.budget):
+            self._save_results(batch)
+            results += batch.results
+            proposed |= batch.proposed
+        all_invalid = bool(calls) and not any(self._calls.is_valid(call) for call in calls)
+        return Outcome(tuple(results), proposed, all_invalid, self._repeats.looping)
+
+    async def call(self, call: ToolCall) -> Result:
+        """Make a call in the model's name. It goes through the gate, and is shown and saved, like any other."""
+        self._save_calls([call])
+        outcome = await self.carry_out([call])
+        return outcome.results[0]
+
+    async def propose(self, changes: ChangeSet, note: str = "", check: str = "") -> Reviewed:
+        """Have `changes` reviewed, applied and checked. The reviewer sees `note`.
+
+        A `check` is tried in place of the project's own, and is the caller's to run afterwards.
+        """
+        changes = ChangeSet(tuple(edit for edit in changes if not edit.changes_nothing))
+        if not changes:
+            return Reviewed()
+        # The session holds the change as calls, so that any model can carry the conversation on.
+        calls_by_path = {edit.path: calls_for(edit) for edit in changes}
+        paths = [path for path, calls in calls_by_path.items() for _ in calls]
+        calls = [call for calls in calls_by_path.values() for call in calls]
+        self._save_calls(calls)
+        for call in calls:
+            self.emit(self.context.catalogue.describe(call))
+        review = Review(self.project, self._journal, self._gate, self._stream, self.context.budget)
+        reviewed = await review.run(changes, calls_by_path, note, check)
+        results = reviewed.with_check([reviewed.results[path] for path in paths])
+        self._save_results(Batch(calls, results, proposed=True, changed_files=bool(reviewed.applied)))
+        return reviewed
+
+    async def confirm(self, closed: Closed) -> bool:
+        """Ask whether the model may see a secret, or a file outside the workspace."""
+        decision = await self._gate.ask_to_read(closed, self.door, self._stream)
+        return decision.approved
+
+    def tell(self, text: str, summary: str) -> None:
+        """Add a message of treadle's own for the model. A reopened session shows `summary` for it."""
+        self._session.append(Said(Message("user", text, automatic=True, summary=summary)))
+
+    def tell_later(self, *messages: Message) -> None:
+        """Add to the conversation as soon as no call is open: at the next step, or when the turn has ended."""
+        self._held_back += messages
+        if self._has_ended:
+            self._save_held_back()
+
+    async def take_steering(self) -> list[str]:
         """Save the prompts that wait, so that the next request holds them, and give their text."""
-        self._append_held_back()
+        self._save_held_back()
         taken = []
         while self.waiting:
             typed = self.waiting.pop(0)
             try:
-                notices = await self._save_prompt(typed, [], Enclosures(), steering=True)
+                notices = await self._save_prompt(typed, Enclosures(), [], steering=True)
             except BaseException:
                 self.waiting.insert(0, typed)
                 raise
@@ -70,102 +223,95 @@ class Turn:
             taken.append(self.prompt)
         return taken
 
-    def tell_later(self, *messages: Message) -> None:
-        """Add to the conversation as soon as no call is open: at the next step, or when the turn has ended."""
-        if self._held_back is None:
-            self.session.append(*map(Said, messages))
-        else:
-            self._held_back += messages
-
-    def close(self) -> None:
-        self._append_held_back()
-        self._held_back = None
-
-    async def prepare(self) -> list[Entry]:
-        """Settle the system prompt for the protocol and tools of the moment. Gives the entries that record that."""
-        return await self.dialogue.prepare([tool.spec for tool in self.tools], self.planning)
-
-    async def speak(self, pieces: AsyncGenerator[Piece], answer_due: bool = True) -> tuple[Message, Fault | None]:
-        """Stream a reply to the front end and save it, however it ends. `Reading` is the last of `pieces`."""
-        reply = Reply(self.session, self.emit)
-        fault = await reply.receive(pieces, self.client.protocol_in_use == "native", answer_due)
-        finish = reply.finish
-        if used := finish.prompt_tokens + finish.output_tokens:
-            speed = finish.output_tokens / finish.seconds if finish.seconds else 0
-            self.emit(Usage(used, self.client.window, round(speed, 1)))
-        return reply.message, fault
-
-    async def call(self, call: ToolCall) -> Result:
-        """Make a call for the model. It goes through the gate, and is shown and saved, like any other."""
-        self._reply_with((call,), "")
-        return (await self.calls.run((call,), self.dialogue.budget))[0]
-
-    async def propose(self, changes: ChangeSet, note: str = "", said: str = "", check: str = "") -> Settled:
-        """Have `changes` reviewed, applied and checked. The reviewer sees `note`, and the log shows `said`.
-
-        A `check` is tried in place of the project's own, and is the caller's to run afterwards.
-        """
-        if not (changes := ChangeSet(tuple(edit for edit in changes if not edit.changes_nothing))):
-            return Settled()
-        calls = {edit.path: calls_for(edit) for edit in changes}
-        self._reply_with(tuple(call for own in calls.values() for call in own), said)
-        return await self.calls.propose(changes, calls, self.dialogue.budget, note, check)
-
-    async def may_show(self, closed: Closed) -> bool:
-        """Ask whether the model may see a secret, or a file outside the workspace."""
-        question = ActionProposal(f"Let the model read {closed.name}", str(closed))
-        if allowed := (await self.calls.questions.ask(question)).approved:
-            self.door.permit(closed.name)
-        return allowed
-
     def too_long(self) -> TreadleError:
         return TreadleError(
             f"The prompt does not fit in the model's window of {self.client.window:,} tokens. "
             "Shorten it, put long text in a file and name that, or raise the window with --num-ctx."
         )
 
-    def _append_held_back(self) -> None:
-        if self._held_back:
-            self.session.append(*map(Said, self._held_back))
-            self._held_back.clear()
+    # Saving a prompt
 
-    def _reply_with(self, calls: tuple[ToolCall, ...], said: str) -> None:
-        message = Message("assistant", said, calls=calls)
-        self.session.append(Said(message))
-        self.emit(Replied(message))
+    async def _prepare_context(self) -> list[Entry]:
+        specs = [tool.spec for tool in self.tools]
+        return await self.context.prepare(specs, self.planning, self.strategy.system_prompt)
 
-    async def _save_prompt(self, typed: str, notes: list[str], enclosed: Enclosures, steering: bool) -> list[Notice]:
-        prompt = "\n\n".join([await asyncio.to_thread(self.project.expand, typed), *enclosed.texts])
+    async def _save_prompt(self, typed: str, enclosed: Enclosures, remarks: list[str], steering: bool) -> list[Notice]:
+        """Save the prompt with the files that it names and treadle's `remarks`. Gives what the user should hear."""
+        expanded = await asyncio.to_thread(self.project.expand, typed)
+        prompt = "\n\n".join([expanded, *enclosed.texts])
         if len(prompt.encode(errors="replace")) > self.client.window * _BYTES_PER_TOKEN_AT_BEST:
             raise self.too_long()
-        entries = await self.prepare()
-        texts, pictures, notices = await self._attachments(prompt, typed)
+        entries = await self._prepare_context()
+        texts, pictures, notices = await self._attach(prompt, typed)
         pictures += enclosed.pictures
-        if pictures and self.client.model and not self.client.model.vision:
+        model = self.client.model
+        if pictures and model and not model.vision:
             raise TreadleError(
-                f"{self.client.model.name} cannot see pictures, so nothing was sent. "
+                f"{model.name} cannot see pictures, so nothing was sent. "
                 f"Choose a model with vision, or leave out {pictures[0].name}."
             )
-        attached = self.door.masked("\n\n".join([*notes, *texts]))
+        attached = self.door.masked("\n\n".join([*remarks, *texts]))
         message = Message("user", prompt, attached=attached, pictures=pictures, steering=steering)
-        # After the prompt, so that rewinding to it also forgets the files that came with it.
-        self.session.append(*entries, Said(message), *seen.unrecorded(self.session.log, self.door))
+        # What was seen comes after the prompt, so that rewinding to the prompt forgets the files that came with it.
+        self._session.append(*entries, Said(message), *seen.unrecorded(self._session.log, self.door))
         self.prompt = prompt
-        return [*self.dialogue.take_notices(), *self.project.unknown_command(typed), *notices]
+        return [*self.context.take_notices(), *self.project.unknown_command(typed), *notices]
 
-    async def _attachments(self, prompt: str, typed: str) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
-        """The guided strategy chooses what it shows of a file, so it gets only the pictures from here."""
+    async def _attach(self, prompt: str, typed: str) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
         named = await asyncio.to_thread(self.project.attachments, prompt)
-        left_out = {each.path for each in named if self.client.guided and each.kind != "picture"}
+        takes_files = self.strategy.sends_conversation
+        left_out = set()
+        if not takes_files:
+            left_out = {attachment.path for attachment in named if attachment.kind != "picture"}
+        budget = self.context.attachment_budget
         while True:
             try:
-                budget = self.dialogue.attachment_budget
                 texts, pictures, notices = await asyncio.to_thread(self.project.attach, prompt, budget, typed, left_out)
                 break
             except Closed as closed:
-                if not await self.may_show(closed):
+                if not await self.confirm(closed):
                     left_out.add(closed.name)
-        if named and not self.client.guided:
-            nested = self.project.nested_instructions([each.path for each in named], self.dialogue.history())
-            texts += filter(None, [nested])
+        if named and takes_files:
+            paths = [attachment.path for attachment in named]
+            if instructions := self.project.nested_instructions(paths, self.context.history()):
+                texts.append(instructions)
         return texts, pictures, notices
+
+    # Saving calls and their results
+
+    def _save_calls(self, calls: Sequence[ToolCall]) -> None:
+        message = Message("assistant", calls=tuple(calls))
+        self._session.append(Said(message))
+        self.emit(Replied(message))
+
+    def _save_results(self, batch: Batch) -> None:
+        """The results of a batch are saved together, with what the model has seen through them."""
+        if batch.changed_files:
+            self._repeats.clear()
+        messages: list[Message] = []
+        for call, result in zip(batch.calls, batch.results, strict=True):
+            text = result.text
+            if tool := self._calls.tool_named(call.name):
+                text += tool.ignored_remark(own_arguments(call))
+            text += self._repeats.warning(call, result)
+            if instructions := self._folder_instructions(call, result, messages):
+                text += f"\n\n{instructions}"
+            message = result.message(call, self.door.masked(text))
+            messages.append(replace(message, note=self.door.masked(message.note)))
+        self._session.append(*seen.unrecorded(self._session.log, self.door), *map(Said, messages))
+        for message in messages:
+            logger.info("%s: %s", message.tool, message.status)
+            self.emit(CallFinished.of(message))
+
+    def _folder_instructions(self, call: ToolCall, result: Result, unsaved: list[Message]) -> str:
+        """The instructions of a folder that this call first touches. In a result, they spare the server's cache."""
+        named = (call.arguments.get("path"), call.arguments.get("new_path"))
+        paths = [path for path in named if isinstance(path, str)]
+        if not paths or result.status != "ok":
+            return ""
+        return self.project.nested_instructions(paths, [*self.context.history(), *unsaved])
+
+    def _save_held_back(self) -> None:
+        if self._held_back:
+            self._session.append(*map(Said, self._held_back))
+            self._held_back.clear()

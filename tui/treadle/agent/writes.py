@@ -1,70 +1,97 @@
-"""The writes of one reply, as one change set: which call asked for what, and what each is told."""
+"""The writes of one reply, as one change set: which call asked for what, and what each is told.
 
-from collections.abc import Sequence
+Each write is staged on top of those before it, so a file may be touched by several calls, and a call may touch several
+files. The review answers file by file. `Writes` keeps track of who touched what, and turns those answers back into one
+result for each call.
+"""
 
-from treadle.agent import reports
-from treadle.agent.review import Review, Settled
+from collections.abc import Mapping, Sequence
+
+from treadle.agent.review import Reviewed
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.staging import Staging
 from treadle.messages import ToolCall
-from treadle.tools.base import Result
+from treadle.tools import reports
+from treadle.tools.result import Result
 
 
 class Writes:
-    """Calls are known by their position in the reply, since servers repeat ids."""
+    """Calls are known by their position in `calls`, since servers repeat ids."""
 
-    def __init__(self, staging: Staging) -> None:
+    def __init__(self, calls: Sequence[ToolCall], staging: Staging) -> None:
         self.staging = staging
-        self._names: dict[int, set[str]] = {}
+        self._calls = calls
+        self._paths: dict[int, set[str]] = {}
+        """For each staged call, every name that its files have had."""
+        self._ended: dict[int, Result] = {}
+        """The calls that do not reach the review."""
+        self._withdrawn: set[str] = set()
+
+    @property
+    def changes(self) -> ChangeSet:
+        return ChangeSet(tuple(edit for edit in self.staging.changes if edit.path not in self._withdrawn))
 
     def add(self, position: int, changes: FileEdit | ChangeSet) -> None:
         edits = [changes] if isinstance(changes, FileEdit) else list(changes)
         self.staging.add(*edits)
+        own_paths = set()
         for edit in edits:
-            for names in self._names.values():
-                if edit.source in names:
-                    names.add(edit.path)
-        self._names[position] = {name for edit in edits for name in (edit.path, edit.source)}
+            own_paths |= {edit.path, edit.source}
+            for earlier_paths in self._paths.values():
+                if edit.source in earlier_paths:
+                    earlier_paths.add(edit.path)
+        self._paths[position] = own_paths
 
-    async def without_new_errors(self, review: Review, sent_back: set[str]) -> tuple[ChangeSet, dict[int, Result]]:
-        """A new syntax error goes back to the model once. Gives the rest of the set, and the calls that went back."""
-        causes = {}
-        for edit in self.staging.changes:
-            error = None if review.opens_unchecked(edit) else (await review.risks(edit)).error
-            if error and edit.path not in sent_back:
-                sent_back.add(edit.path)
-                causes[edit.path] = f"this would give {edit.path} a syntax error, {error}"
-            else:
-                sent_back.discard(edit.path)
-        refused: dict[int, Result] = {}
-        # A call lands whole or not at all, so it takes its other files with it, and they take their other calls.
-        while hit := [at for at, names in self._names.items() if at not in refused and not names.isdisjoint(causes)]:
-            cause = next(causes[name] for name in self._names[hit[0]] if name in causes)
-            causes = dict.fromkeys(self._names[hit[0]], cause) | causes
-            refused[hit[0]] = reports.failure(f"Not written: {cause}. Fix it and send it again.")
-        return ChangeSet(tuple(edit for edit in self.staging.changes if edit.path not in causes)), refused
+    def end_early(self, position: int, result: Result) -> None:
+        self._ended[position] = result
 
-    def calls(self, reply: Sequence[ToolCall]) -> dict[str, list[ToolCall]]:
-        """The calls that touched each file."""
-        touched: dict[str, list[ToolCall]] = {}
-        for position, names in self._names.items():
-            for name in names:
-                touched.setdefault(name, []).append(reply[position])
-        return touched
+    def withdraw(self, causes: Mapping[str, str]) -> None:
+        """Take these files out of the set, each for its cause.
 
-    def results(self, settled: Settled) -> dict[int, Result]:
+        A call lands whole or not at all, so it takes its other files with it, and they take their other calls.
+        """
+        pending = list(causes.items())
+        while pending:
+            path, cause = pending.pop(0)
+            self._withdrawn.add(path)
+            for position, paths in self._paths.items():
+                if path in paths and position not in self._ended:
+                    self._ended[position] = reports.failure(f"Not written: {cause}. Fix it and send it again.")
+                    pending += [(other, cause) for other in paths - self._withdrawn]
+
+    def failed_calls(self) -> list[ToolCall]:
+        return [self._calls[position] for position, result in sorted(self._ended.items()) if result.status == "failed"]
+
+    def calls_by_path(self) -> dict[str, list[ToolCall]]:
+        calls: dict[str, list[ToolCall]] = {}
+        for position, paths in self._paths.items():
+            for path in paths:
+                calls.setdefault(path, []).append(self._calls[position])
+        return calls
+
+    def results(self, reviewed: Reviewed) -> dict[int, Result]:
+        """The result of each write, by its position."""
+        last_to_touch = {}
+        for position, paths in self._paths.items():
+            last_to_touch |= dict.fromkeys(paths, position)
+        results = {position: self._result(position, reviewed, last_to_touch) for position in self._paths}
+        results |= self._ended
+        positions = sorted(results)
+        checked = reviewed.with_check([results[position] for position in positions])
+        return dict(zip(positions, checked, strict=True))
+
+    def _result(self, position: int, reviewed: Reviewed, last_to_touch: Mapping[str, int]) -> Result:
         """A file's report goes to the last call that touched it."""
-        last = {name: position for position, names in self._names.items() for name in names}
-        results = {}
-        for position, names in self._names.items():
-            own = [
-                result
-                if last[path] == position
-                else Result(f"See your later call on {path}.", "joined with a later call", result.status)
-                for path, result in settled.results.items()
-                if path in names
-            ]
-            unchanged = reports.no_change(f"{', '.join(sorted(names))} already has that text, so nothing changed.")
-            results[position] = reports.joined(own) if own else unchanged
-        return results
+        paths = self._paths[position]
+        own = []
+        for path, result in reviewed.results.items():
+            if path not in paths:
+                continue
+            if last_to_touch[path] == position:
+                own.append(result)
+            else:
+                own.append(Result(f"See your later call on {path}.", "joined with a later call", result.status))
+        if not own:
+            return reports.no_change(f"{', '.join(sorted(paths))} already has that text, so nothing changed.")
+        return reports.joined(own)

@@ -10,7 +10,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from treadle.agent.dialogue import Dialogue
+from treadle.agent.context import Context
 from treadle.agent.turn import Turn
 from treadle.errors import BrokenReply
 from treadle.guided import wording
@@ -23,15 +23,15 @@ MAX_CHOICE_TOKENS = 300
 MAX_SHOWN_CHARACTERS = 24_000
 
 
-def system_message(dialogue: Dialogue, turns: Sequence[PastTurn]) -> Message:
-    parts = wording.INSTRUCTIONS, dialogue.instructions, recap(turns, dialogue.window // 2)
+def system_message(context: Context, turns: Sequence[PastTurn]) -> Message:
+    parts = wording.INSTRUCTIONS, context.instructions, recap(turns, context.window // 2)
     return Message("system", "\n\n".join(filter(None, parts)))
 
 
-def code_budget(dialogue: Dialogue, system: Message, request: str = "") -> int:
+def code_budget(context: Context, system: Message, request: str = "") -> int:
     """The characters of code to show. At three to a token, they fill half of the free window."""
     used = len((system.content + request).encode(errors="replace"))
-    return min(max(3 * dialogue.window - used, dialogue.window) // 2, MAX_SHOWN_CHARACTERS)
+    return min(max(3 * context.window - used, context.window) // 2, MAX_SHOWN_CHARACTERS)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Briefing:
 
     @property
     def budget(self) -> int:
-        return code_budget(self.turn.dialogue, self._system(), self.request)
+        return code_budget(self.turn.context, self._system(), self.request)
 
     @property
     def continues(self) -> bool:
@@ -58,16 +58,16 @@ class Briefing:
         for excerpt in self.excerpts:
             if excerpt.shown and excerpt.file.old is not None:
                 turn.door.saw(excerpt.path, excerpt.file.old, excerpt.whole)
-        prompt = next(message for message in reversed(turn.dialogue.history()) if message.is_prompt)
+        prompt = next(message for message in reversed(turn.context.history()) if message.is_prompt)
         nested = turn.project.nested_instructions([each.path for each in self.excerpts], ())
         words = "".join(f"{each}\n\n" for each in (nested, self.request) if each)
         code = wording.code(self.excerpts)
         text = (words + code if self.request_first else code + words) + question
         messages = [self._system(), Message("user", wellformed(text), pictures=prompt.pictures)]
-        request = Request(messages, max_tokens=turn.dialogue.window // 2, temperature=0)
+        request = Request(messages, max_tokens=turn.context.window // 2, temperature=0)
         if start:
             request = replace(request, messages=[*messages, Message("assistant", start)], thinking=False)
-        return thinking_apart(turn.dialogue.chat(replace(request, **options)))
+        return thinking_apart(turn.ask(replace(request, **options)))
 
     async def choose(self, question: str, options: Sequence[str]) -> str:
         """One of the options. If the answer is none of them, the first, so let that be the harmless one."""
@@ -98,4 +98,4 @@ class Briefing:
         return None
 
     def _system(self) -> Message:
-        return system_message(self.turn.dialogue, earlier_turns(self.turn.dialogue))
+        return system_message(self.turn.context, earlier_turns(self.turn.context))

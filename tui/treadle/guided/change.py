@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treadle.agent.review import Settled
+from treadle.agent.review import Reviewed
 from treadle.agent.turn import Turn
 from treadle.code.languages import suffix
 from treadle.errors import Refusal
@@ -62,17 +62,17 @@ async def propose_until_done(drafting: ChangeDraft) -> Finished:
     turn, asked = drafting.briefing.turn, [drafting.briefing.request]
     failure, failures, changed = "", 0, False
     while changes := drafting.changes:
-        paths, said = changes.paths, await turn.steered()
+        paths, said = changes.paths, await turn.take_steering()
         if not said:
-            settled = await _propose(drafting)
-            changed = changed or bool(settled.applied)
-            if settled.check:
-                failure = clipped(settled.check.text, MAX_FAILURE_CHARACTERS) * (settled.check.status == "failed")
+            reviewed = await _propose(drafting)
+            changed = changed or bool(reviewed.applied)
+            if reviewed.check:
+                failure = clipped(reviewed.check.text, MAX_FAILURE_CHARACTERS) * (reviewed.check.status == "failed")
                 failures += bool(failure)
-            said = [settled.reason] if settled.reason else []
+            said = [reviewed.reason] if reviewed.reason else []
             # A rejection stands unless it has a reason, and a failing check is about the files that landed.
-            paths = (settled.paths("refused") or paths) if said else []
-            paths += settled.applied.paths if failure and failures < MAX_ROUNDS else []
+            paths = (reviewed.paths("refused") or paths) if said else []
+            paths += reviewed.applied.paths if failure and failures < MAX_ROUNDS else []
             if not paths:
                 break
         asked += said
@@ -86,23 +86,23 @@ async def propose_until_done(drafting: ChangeDraft) -> Finished:
     return Finished("done")
 
 
-async def _propose(drafting: ChangeDraft) -> Settled:
+async def _propose(drafting: ChangeDraft) -> Reviewed:
     changes, told = await mended(drafting.briefing, drafting.changes)
     unchanged = [f"{path} is unchanged. {problem}" for path, problem in drafting.problems.items()]
-    settled = await drafting.briefing.turn.propose(changes, " ".join([*drafting.notes, *unchanged, told]).strip())
-    if not settled.applied and not settled.reason:
-        if failed := settled.paths("failed"):
-            raise Refusal(settled.results[failed[0]].text)
+    reviewed = await drafting.briefing.turn.propose(changes, " ".join([*drafting.notes, *unchanged, told]).strip())
+    if not reviewed.applied and not reviewed.reason:
+        if failed := reviewed.paths("failed"):
+            raise Refusal(reviewed.results[failed[0]].text)
         if doubts := [reason for edit in changes for reason in edit.doubted.values()]:
             raise Refusal(doubts[0])
-    return settled
+    return reviewed
 
 
 def _subject_again(turn: Turn, request: str, said: list[str], paths: list[str]) -> Subject:
     """The same files as they are now, unless the user's words name others."""
-    other = subject_of(turn.door, turn.index, "\n".join(said))
+    other = subject_of(turn.door, turn.project.index, "\n".join(said))
     paths = list(dict.fromkeys(other.files + other.missing or paths))
-    subject = subject_of(turn.door, turn.index, request, among=paths)
+    subject = subject_of(turn.door, turn.project.index, request, among=paths)
     return replace(subject, files=paths, secrets=[], missing=[], settled=True)
 
 
@@ -117,7 +117,7 @@ async def _files_to_write(briefing: Briefing, subject: Subject, creating: bool) 
         try:
             turn.door.read(path)
         except Closed as closed:
-            if not await turn.may_show(closed):
+            if not await turn.confirm(closed):
                 paths = [other for other in paths if other != path]
                 if not paths:
                     raise

@@ -81,7 +81,7 @@ class ChangeDraft:
         excerpt, turn = found.excerpt, self.briefing.turn
         rename = await asyncio.to_thread(rename_in, excerpt, found.code, self.briefing.request)
         if rename and (rename.plain or await self._agrees(f"rename {rename.old} to {rename.new}", rename.old)):
-            for file in await asyncio.to_thread(lambda: list(rename.users(turn.door, turn.index))):
+            for file in await asyncio.to_thread(lambda: list(rename.users(turn.door, turn.project.index))):
                 self.edits[file.path] = rename.applied(self.edits.get(file.path, file))
             renamed = replace(excerpt, file=rename.applied(excerpt.file))
             further = judge(renamed, found.code, Merged() if rename.plain else merge(renamed, found.code))

@@ -48,7 +48,8 @@ async def explain(briefing: Briefing, subject: Subject) -> Finished:
 
 async def answer(briefing: Briefing, question: str) -> Finished:
     briefing.turn.emit(Asking(1))
-    _, fault = await briefing.turn.speak(_pieces(briefing, question))
+    reply = await briefing.turn.receive(_pieces(briefing, question))
+    fault = reply.fault
     return Finished("bad_replies", fault.cause) if fault else Finished("done")
 
 
@@ -59,7 +60,7 @@ async def say(turn: Turn, text: str) -> Finished:
         yield Text(text)
         yield Reading(text)
 
-    await turn.speak(pieces())
+    await turn.receive(pieces())
     return Finished("done")
 
 

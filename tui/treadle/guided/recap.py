@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from treadle.agent.dialogue import Dialogue
+from treadle.agent.context import Context
 from treadle.messages import WRITING_KINDS, ToolCall
 from treadle.quoting import clipped
 
@@ -30,10 +30,10 @@ class PastTurn:
         return "\n".join(f"{lead}: {clipped(text, MAX_MESSAGE_CHARACTERS)}" for lead, text in parts if text)
 
 
-def past_turns(dialogue: Dialogue) -> list[PastTurn]:
+def past_turns(context: Context) -> list[PastTurn]:
     turns: list[PastTurn] = []
     calls: dict[str, ToolCall] = {}
-    for message in dialogue.history():
+    for message in context.history():
         # A summary of compacted turns comes first, and stands as one.
         if message.is_prompt or not turns:
             turns.append(PastTurn(message.content))
@@ -42,7 +42,7 @@ def past_turns(dialogue: Dialogue) -> list[PastTurn]:
             calls = {call.id: call for call in message.calls}
         elif message.call_id in calls:
             call = calls[message.call_id]
-            kind = dialogue.catalogue.describe(call).kind
+            kind = context.catalogue.describe(call).kind
             path = call.arguments.get("new_path") or call.arguments.get("path")
             if kind in WRITING_KINDS and message.status == "ok" and path:
                 turns[-1].paths = list(dict.fromkeys([*turns[-1].paths, str(path)]))
@@ -51,9 +51,9 @@ def past_turns(dialogue: Dialogue) -> list[PastTurn]:
     return turns
 
 
-def earlier_turns(dialogue: Dialogue) -> list[PastTurn]:
+def earlier_turns(context: Context) -> list[PastTurn]:
     """Those before the prompt that is being answered."""
-    return past_turns(dialogue)[:-1]
+    return past_turns(context)[:-1]
 
 
 def recap(turns: Sequence[PastTurn], room: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from treadle.agent.runaway import loops
+from treadle.backends.runaway import loops
 from treadle.changes.edit import FileEdit
 from treadle.changes.indentation import indent_of
 from treadle.changes.placeholders import placeholder
@@ -114,7 +114,7 @@ async def rewrite(
     read = len(wording.INSTRUCTIONS + wording.code(briefing.excerpts) + briefing.request) // 3
     finish = finish or Finish("stop", read, count, time.monotonic() - began)
     speed = round(finish.output_tokens / finish.seconds, 1) if finish.seconds else 0
-    turn.emit(Usage(finish.prompt_tokens + finish.output_tokens, turn.dialogue.window, speed))
+    turn.emit(Usage(finish.prompt_tokens + finish.output_tokens, turn.context.window, speed))
     return reader.result
 
 

@@ -21,9 +21,9 @@ _NAMED_FIRST = 8
 
 def candidates(turn: Turn, subject: Subject, request: str) -> list[Place]:
     """Best first. A prompt that names nothing may well be about the same code as the prompts before it."""
-    index, files = turn.index, subject.files
+    index, files = turn.project.index, subject.files
     found = subject.evident + subject.named[:_NAMED_FIRST]
-    for earlier in [] if files or subject.evident else earlier_turns(turn.dialogue)[::-1][:_FOLLOWED_TURNS]:
+    for earlier in [] if files or subject.evident else earlier_turns(turn.context)[::-1][:_FOLLOWED_TURNS]:
         before = subject_of(turn.door, index, earlier.prompt)
         paths = earlier.paths or before.files or [place.path for place in before.evident]
         found += [place for place in before.named if place.path in paths][:2]

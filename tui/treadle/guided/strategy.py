@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from treadle.agent.dialogue import Dialogue
+from treadle.agent.context import Context
 from treadle.agent.turn import Turn
-from treadle.code.index import Index
 from treadle.errors import ContextOverflow, Refusal
 from treadle.events import Activity, Finished
 from treadle.guided import wording
@@ -27,10 +26,21 @@ from treadle.guided.repair import quotes_tests, repair, repair_command
 from treadle.guided.selection import is_little, rank_places
 from treadle.guided.subject import Subject, file_names, subject_of
 from treadle.messages import Message, Request, ToolCall, wellformed
-from treadle.tools.door import Door
 
 
 async def guide(turn: Turn) -> Finished:
+    """Act on the prompt, and then on any that the user has sent meanwhile."""
+    log = turn.context.session.log
+    changes_before = len(log.applied)
+    ending = await _guide_or_give_up(turn)
+    while ending.reason in ("done", "unchanged") and await turn.take_steering():
+        ending = await _guide_or_give_up(turn)
+    if len(log.applied) > changes_before:
+        turn.client.choice.record_success(made_change=True)
+    return ending
+
+
+async def _guide_or_give_up(turn: Turn) -> Finished:
     try:
         return await _guide(turn)
     except Refusal as refusal:
@@ -44,13 +54,14 @@ async def asks_for_change(turn: Turn, excerpts: Sequence[FileExcerpt] = ()) -> b
     return await Briefing(turn, turn.prompt, excerpts).choose(wording.QUESTION_OR_CHANGE, kinds) != kinds[0]
 
 
-def warming(dialogue: Dialogue, door: Door, index: Index, draft: str) -> Request:
+def warming(context: Context, draft: str) -> Request:
     """What the first request is sure to start with. A server cannot be stopped from reading, so this is no guess."""
-    system = system_message(dialogue, past_turns(dialogue))
+    door, index = context.project.door, context.project.index
+    system = system_message(context, past_turns(context))
     draft = draft[: -len(draft.rsplit(None, 1)[-1])] if draft[-1:].strip() else draft
     with suppress(Refusal):
         places = subject_of(door, index, draft, finished=False).evident if draft.strip() else []
-        excerpts = show(door, places, draft, code_budget(dialogue, system, draft))
+        excerpts = show(door, places, draft, code_budget(context, system, draft))
         # The windows of a long definition depend on words that are still to come.
         certain = all(
             each.shown.issuperset(range(len(each.lines))[place.start_line - 1 : place.end_line])
@@ -65,7 +76,7 @@ def warming(dialogue: Dialogue, door: Door, index: Index, draft: str) -> Request
 
 async def _guide(turn: Turn) -> Finished:
     turn.emit(Activity("Finding the code"))
-    subject = await asyncio.to_thread(subject_of, turn.door, turn.index, turn.prompt)
+    subject = await asyncio.to_thread(subject_of, turn.door, turn.project.index, turn.prompt)
     command = "" if turn.planning else await asyncio.to_thread(repair_command, turn)
     # The files that a quoted command names are not what the prompt is about.
     briefing = Briefing(turn, turn.prompt) if command and command in turn.prompt else await _briefing(turn, subject)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from treadle.code.languages import language_of, suffix
 from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, leaves
+from treadle.messages import Message, Request
 from treadle.quoting import fenced
 
 # The kinds are explained here and not in the question, since the server keeps this text from one prompt to the next.
@@ -79,3 +80,9 @@ def rewrite(excerpt: FileExcerpt, attempt: int, started: bool) -> str:
 def start_of_answer(excerpt: FileExcerpt, attempt: int) -> str:
     """Where the server can continue an answer, this spares the model its opening words."""
     return "" if attempt % len(_RETRIES) == 2 else f"{excerpt.path}:\n```{tag(excerpt.path)}\n"
+
+
+def speed_probe() -> Request:
+    """A few tokens that tell a model's speed. It starts as a guided request does, so nothing is read in vain."""
+    messages = [Message("system", INSTRUCTIONS), Message("user", "Count to 9.")]
+    return Request(messages, max_tokens=6, temperature=0, thinking=False)

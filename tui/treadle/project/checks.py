@@ -9,6 +9,7 @@ import asyncio
 import hashlib
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -18,11 +19,13 @@ from treadle.errors import TreadleError
 from treadle.events import Verdict
 from treadle.printable import without_key
 from treadle.project.check_suggestion import suggested_check
+from treadle.shell.bash import unconfined
 from treadle.shell.output import closing_line, telling_lines
 from treadle.shell.sandbox import Sandbox
 from treadle.shell.trial import Replacement, run_trial
+from treadle.tools.command import run_command
+from treadle.tools.result import Result
 from treadle.workspace.folder import Workspace
-from treadle.workspace.secrets import is_secret
 from treadle.workspace.stamps import CHANGED, stamp_of
 
 REMEMBERED_SECONDS = 120
@@ -42,11 +45,12 @@ class _Tried:
 
 
 class Checks:
-    def __init__(self, config: Config, workspace: Workspace) -> None:
+    def __init__(self, config: Config, workspace: Workspace, sandbox: Sandbox) -> None:
         self.config = config
         self.workspace = workspace
         self.command = config.check_command
-        self._sandbox = Sandbox(config, workspace.root, is_secret)
+        self.sandbox = sandbox
+        self._told_unavailable = ""
         self._tried: dict[bytes, _Tried] = {}
         self._one_at_a_time = asyncio.Lock()
 
@@ -67,12 +71,20 @@ class Checks:
     async def unavailable(self) -> str:
         """Why no change can be tried here, as whole sentences. Empty if one can."""
         try:
-            why = (await self._sandbox.confiner()).no_overlays
+            why = (await self.sandbox.confiner()).no_overlays
         except TreadleError as error:
             return f"Changes cannot be tried before you approve them. {error}"
         if why:
             return f"Changes cannot be tried before you approve them: {why}."
         return ""
+
+    async def take_unavailable(self) -> str:
+        """Like `unavailable`, but each cause is given only once."""
+        cause = await self.unavailable()
+        if cause == self._told_unavailable:
+            return ""
+        self._told_unavailable = cause
+        return cause
 
     async def trial(
         self, changes: ChangeSet, command: str | None = None, seconds: float | None = None
@@ -104,8 +116,10 @@ class Checks:
         """Something may have changed that the workspace's files do not show, as when a command installs a package."""
         self._tried.clear()
 
-    async def close(self) -> None:
-        await self._sandbox.close()
+    async def run(self, budget: int, show: Callable[[str], None], sandboxed: bool) -> Result:
+        """Run the check in the workspace itself. In the sandbox, it never offers to leave it."""
+        confine = self.sandbox.confine() if sandboxed else unconfined
+        return await run_command(self.command, self.config, self.workspace.root, budget, show, confine)
 
     @property
     def _proposed_key(self) -> str:
@@ -128,7 +142,7 @@ class Checks:
             return remembered
         began = time.time_ns()
         try:
-            ran = await run_trial(self._sandbox, _replacements(changes), command, seconds)
+            ran = await run_trial(self.sandbox, _replacements(changes), command, seconds)
         except (OSError, ValueError, TreadleError):
             return None
         if ran is None:

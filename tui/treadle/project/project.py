@@ -1,27 +1,34 @@
-"""What a project brings to a conversation: its instructions, skills and commands, attached files, and git.
+"""The folder that an agent works in: its files, index, check, jobs, instructions, skills, commands and git.
 
-`Project` is the one way in for the agent. These files are read anew at each call, so an edit to `AGENTS.md` or a new
-skill takes effect the next time that it is asked for.
+`Project` is the one way in for the agent, whichever conversation is open. Instructions, skills and commands
+are read anew at each call, so an edit to `AGENTS.md` or a new skill takes effect the next time that it is asked for.
 """
 
 import os
 import time
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 
+from treadle.code.index import Index
 from treadle.config import Config
 from treadle.events import Notice
 from treadle.messages import Message, Picture
 from treadle.project import attachments, instructions, recipes, starter
 from treadle.project.agent_files import AgentFiles
 from treadle.project.attachments import Attachment
+from treadle.project.checks import Checks
 from treadle.project.commits import Commits
+from treadle.shell.jobs import Jobs
 from treadle.slash import parse_slash
 from treadle.tools.base import Tool
 from treadle.tools.door import Door
 from treadle.tools.skills import SKILL_TOOL_NAME, skill_tool
+from treadle.workspace.buffers import Buffers
+from treadle.workspace.folder import Workspace
 from treadle.workspace.mentions import MAX_SEARCHED_FILES, mentions
 from treadle.workspace.repository import branch
+from treadle.workspace.secrets import is_secret
 
 _LISTING_SECONDS = 5
 
@@ -29,13 +36,23 @@ _LISTING_SECONDS = 5
 class Project:
     """Each call reads the files as they are now. Budgets are in characters."""
 
-    def __init__(self, config: Config, door: Door) -> None:
+    def __init__(self, config: Config, root: Path) -> None:
         self.config = config
-        self.door = door
-        self._reader = AgentFiles(door, {})
-        self.commits = Commits(door, config.command_timeout)
+        disk = Workspace(root, config.encoding)
+        self.buffers = Buffers(disk)
+        """The files as the model reads them, with an editor's unsaved text. Changes are made on its `disk`."""
+        self.door = Door(self.buffers, config.api_key)
+        self.index = Index(self.buffers, config.folders.cache)
+        self.jobs = Jobs()
+        self.checks = Checks(config, disk, self.jobs.sandbox(config, disk.root, is_secret))
+        self._reader = AgentFiles(self.door, {})
+        self.commits = Commits(self.door, config.command_timeout)
         self._files: list[str] = []
         self._listed_at = float("-inf")
+
+    async def close(self) -> None:
+        self.index.close()
+        await self.jobs.close()
 
     def instructions(self, budget: int) -> tuple[str, list[Notice]]:
         """The text for the system prompt, and all that is wrong with any of the project's files read so far."""

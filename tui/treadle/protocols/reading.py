@@ -5,22 +5,22 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from treadle.messages import Finish, Request, Text, Thinking, ToolCall
+from treadle.messages import Chunk, Finish, Text, Thinking, ToolCall
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.base import Exchange, Piece
+from treadle.protocols.base import Piece
+from treadle.workspace.folder import Workspace
 
 
-async def read_reply(exchange: Exchange, request: Request) -> AsyncGenerator[Piece]:
+async def read_reply(chunks: AsyncGenerator[Chunk], toolbox: Toolbox, workspace: Workspace) -> AsyncGenerator[Piece]:
     """Whichever way the model was asked to call, it may use the other, so both are read."""
     # Imported here because it brings in `regex`, which nothing needs before the first reply.
     from treadle.protocols.scan import Scanner
 
-    toolbox = Toolbox(exchange.tools, exchange.known)
     scanner = Scanner(toolbox)
     thoughts: list[str] = []
     native: list[ToolCall] = []
     finish = None
-    async with aclosing(exchange.chat(request)) as chunks:
+    async with aclosing(chunks):
         async for chunk in chunks:
             match chunk:
                 case Text(text):
@@ -37,5 +37,5 @@ async def read_reply(exchange: Exchange, request: Request) -> AsyncGenerator[Pie
         yield piece
     if finish:
         yield finish
-    reading = await asyncio.to_thread(scanner.reading, native, exchange.workspace)
+    reading = await asyncio.to_thread(scanner.reading, native, workspace)
     yield replace(reading, thinking="".join(thoughts) + reading.thinking)

@@ -1,14 +1,12 @@
 """Calls as tags with raw bodies, for models or servers without native tools."""
 
 import json
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 from treadle.messages import PROGRESS, Message, Request, ToolCall, ToolSpec
-from treadle.protocols.base import Exchange, Piece
 from treadle.protocols.coercion import kinds
-from treadle.protocols.reading import read_reply
 
 _INSTRUCTIONS = f"""\
 To use a tool, write its tags as below, then stop: the result comes in the next message. \
@@ -36,12 +34,10 @@ _DEEPEST_SHAPE = 4
 
 
 class XmlProtocol:
-    name = "xml"
-
     def instructions(self, tools: Sequence[ToolSpec]) -> str:
         return _INSTRUCTIONS.format(tools="\n\n".join(map(_usage, tools)))
 
-    def prefix(self, history: Sequence[Message], tools: Sequence[ToolSpec]) -> Request:
+    def request(self, history: Sequence[Message], tools: Sequence[ToolSpec]) -> Request:
         messages: list[Message] = []
         for are_results, run in groupby(history, lambda message: message.role == "tool"):
             if are_results:
@@ -49,9 +45,6 @@ class XmlProtocol:
             else:
                 messages += [_as_text(message) if message.role == "assistant" else message for message in run]
         return Request(tuple(messages), copying=True)
-
-    def reply(self, exchange: Exchange) -> AsyncGenerator[Piece]:
-        return read_reply(exchange, self.prefix(exchange.history, exchange.tools))
 
 
 def _usage(tool: ToolSpec) -> str:

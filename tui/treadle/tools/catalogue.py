@@ -1,18 +1,53 @@
-"""The built-in tools by name, whether or not they are on offer at the moment."""
+"""All the tools of an agent: the built-in ones, those for paired remotes, and those of MCP servers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+from treadle.config import Config
 from treadle.events import CallStarted
 from treadle.messages import ToolCall
 from treadle.tools.base import Tool, describe
+from treadle.tools.remote.tools import remote_tools, tools_for_remotes
+
+if TYPE_CHECKING:
+    from treadle.tools.mcp.servers import McpTools
 
 
 class Catalogue:
-    """A saved call, or one that plan mode refuses, still has its caption, its kind and its other spellings."""
+    def __init__(self, config: Config, built_in: Sequence[Tool]) -> None:
+        self._config = config
+        self._built_in = built_in
+        self._loaded: list[Tool] = []
+        self._mcp: McpTools | None = None
+        # A saved call still has its caption and its kind, even if no remote is paired any more.
+        known = [*built_in, *tools_for_remotes({}, config.command_timeout)]
+        self._known = {tool.spec.name: tool for tool in known}
+        self.specs = [tool.spec for tool in known]
+        """Of treadle's own tools, whether or not they are on offer at the moment."""
 
-    def __init__(self, tools: Iterable[Tool]) -> None:
-        self._tools = {tool.spec.name: tool for tool in tools}
-        self.specs = [tool.spec for tool in self._tools.values()]
+    async def load(self, notify: Callable[[str], None]) -> None:
+        """Read the pairings and start the MCP servers. `notify` tells the user of a server that did not start."""
+        if self._config.mcp and self._mcp is None:
+            # The SDK takes long to import, and is an optional extra.
+            from treadle.tools.mcp.servers import McpTools
+
+            self._mcp = McpTools(self._config, notify)
+        loaded = list(remote_tools(self._config))
+        if self._mcp:
+            loaded += await self._mcp.tools()
+        self._loaded = loaded
+
+    def available(self, planning: bool) -> list[Tool]:
+        return [tool for tool in (*self._built_in, *self._loaded) if tool.plans or not planning]
 
     def describe(self, call: ToolCall) -> CallStarted:
-        return describe(call, self._tools.get(call.name))
+        return describe(call, self._known.get(call.name))
+
+    def command_call(self, command: str) -> ToolCall:
+        """The call that runs a shell command."""
+        name = next(spec.name for spec in self.specs if spec.kind == "run")
+        return ToolCall(name, {"command": command})
+
+    async def close(self) -> None:
+        if self._mcp:
+            await self._mcp.close()

@@ -29,9 +29,6 @@ from treadle.workspace.secrets import is_secret
 
 MAX_COMMAND_BYTES = 100_000
 
-Confinement = Callable[[CommandProposal], bool]
-"""Asks the gate whether an approved command runs in the sandbox."""
-
 _ENDS_IN_AMPERSAND = re.compile(r"(?<![&>|])&(\s|$)")
 _ROOM_FOR_NOTES = 400
 _CANNOT_EXECUTE, _NOT_FOUND = 126, 127
@@ -73,7 +70,7 @@ class CommandArguments(Struct):
         return any(flag in (True, "true", "True") for flag in flags)
 
 
-def command_tools(config: Config, jobs: Jobs, confinement: Confinement) -> list[Tool]:
+def command_tools(config: Config, jobs: Jobs) -> list[Tool]:
     """`execute_command`, and then the tools for the jobs that it starts."""
 
     async def prepare(arguments: CommandArguments, scope: Scope) -> Result | Pending:
@@ -84,8 +81,7 @@ def command_tools(config: Config, jobs: Jobs, confinement: Confinement) -> list[
         proposal = CommandProposal(command, str(invocation.folder), prefix_of(command))
 
         async def apply(decision: Decision) -> Result:
-            confined = decision.sandboxed or confinement(proposal)
-            return await invocation.run_as_decided(command, decision, confined)
+            return await invocation.run_as_decided(command, decision, confined=decision.sandboxed)
 
         return Pending(proposal, apply)
 
@@ -99,17 +95,6 @@ def command_tools(config: Config, jobs: Jobs, confinement: Confinement) -> list[
         spellings=_SPELLINGS,
     )
     return [execute, *job_tools(config, jobs)]
-
-
-async def run_command(command: str, config: Config, scope: Scope) -> Result:
-    """Run it unconfined in the workspace's top folder."""
-    return await _run(command, config, scope, scope.workspace.root, unconfined)
-
-
-async def run_sandboxed(command: str, config: Config, scope: Scope, jobs: Jobs) -> Result:
-    """Like `run_command`, in the sandbox. It never offers to leave it."""
-    root = scope.workspace.root
-    return await _run(command, config, scope, root, jobs.sandbox(config, root, is_secret).confine())
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +126,7 @@ class _Invocation:
 
     async def run(self, command: str, confine: Confine = unconfined) -> Result:
         if not self.background:
-            return await _run(command, self.config, self.scope, self.folder, confine)
+            return await run_command(command, self.config, self.folder, self.scope.budget, self.scope.output, confine)
         job = self.jobs.start(command, self.folder, confine, sandboxed=confine is not unconfined)
         return await job_report(job, self.config, self.scope)
 
@@ -185,9 +170,12 @@ class _Invocation:
         return await self.run(command, self.sandbox.confine("reading"))
 
 
-async def _run(command: str, config: Config, scope: Scope, folder: Path, confine: Confine) -> Result:
-    kept = Printout(scope.budget - _ROOM_FOR_NOTES)
-    shown = OutputFeed(lambda text: scope.output(without_key(text, config.api_key)))
+async def run_command(
+    command: str, config: Config, folder: Path, budget: int, show: Callable[[str], None], confine: Confine = unconfined
+) -> Result:
+    """Run `command` to its end. The result takes at most `budget` characters, and `show` gets output as it comes."""
+    kept = Printout(budget - _ROOM_FOR_NOTES)
+    shown = OutputFeed(lambda text: show(without_key(text, config.api_key)))
 
     def take(data: bytes) -> None:
         kept.add(data)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from weakref import WeakSet
 
-from treadle.agent.review import Settled
+from treadle.agent.review import Reviewed
 from treadle.agent.turn import Turn
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
@@ -38,7 +38,7 @@ _slow: WeakSet[Checks] = WeakSet()
 def repair_command(turn: Turn) -> str:
     """The command that a prompt about a failure would mean: one that it quotes, one that just failed, or the check."""
     workspace = turn.door.workspace
-    usual = _just_failed(turn) or turn.checks.command or suggested_check(workspace) or ""
+    usual = _just_failed(turn) or turn.project.checks.command or suggested_check(workspace) or ""
     quoted = ["".join(groups).strip() for groups in _QUOTED.findall(turn.prompt)]
     commands = []
     for text in filter(None, quoted):
@@ -52,7 +52,7 @@ def repair_command(turn: Turn) -> str:
 
 def quotes_tests(turn: Turn, command: str) -> bool:
     """Whether the prompt quotes a command that only runs tests. Any other may be quoted for no more than its text."""
-    runs_tests = command == turn.checks.command or _TEST_RUNNER.fullmatch(command)
+    runs_tests = command == turn.project.checks.command or _TEST_RUNNER.fullmatch(command)
     return bool(command and command in turn.prompt and runs_tests)
 
 
@@ -67,10 +67,13 @@ async def repair(turn: Turn, command: str) -> Finished | None:
             return None
         return Finished("unchanged", f"Nothing was changed. `{failure.command}` passes already.")
     turn.emit(Activity("Finding the code"))
-    trial = await turn.checks.trial(ChangeSet(), failure.command, _patience(failure))
+    trial = await turn.project.checks.trial(ChangeSet(), failure.command, _patience(failure))
     if trial and not trial.passed and _tally(trial) == _tally(failure):
         return await _in_trials(turn, trial)
-    cause = await turn.checks.unavailable() or "The command goes otherwise in the sandbox, so trials would not tell."
+    cause = (
+        await turn.project.checks.unavailable()
+        or "The command goes otherwise in the sandbox, so trials would not tell."
+    )
     turn.emit(Notice(f"{cause} Each candidate is proposed and then tested instead.", "warning"))
     return await _in_place(turn, failure)
 
@@ -78,13 +81,13 @@ async def repair(turn: Turn, command: str) -> Finished | None:
 async def mended(briefing: Briefing, changes: ChangeSet) -> tuple[ChangeSet, str]:
     """`changes`, with a repair on top if they break the project's check, and what to tell the reviewer of that."""
     turn = briefing.turn
-    if not turn.checks.command or turn.checks in _slow or await turn.checks.unavailable():
+    if not turn.project.checks.command or turn.project.checks in _slow or await turn.project.checks.unavailable():
         return changes, ""
-    turn.emit(Activity(f"Trying the change with {turn.checks.command}"))
+    turn.emit(Activity(f"Trying the change with {turn.project.checks.command}"))
     try:
-        verdict = await asyncio.wait_for(turn.checks.trial(changes), QUICK_CHECK_SECONDS)
+        verdict = await asyncio.wait_for(turn.project.checks.trial(changes), QUICK_CHECK_SECONDS)
     except TimeoutError:
-        _slow.add(turn.checks)
+        _slow.add(turn.project.checks)
         return changes, ""
     if verdict is None or verdict.passed or verdict.failed_before is not False:
         return changes, ""
@@ -108,14 +111,14 @@ async def _in_trials(turn: Turn, failure: Verdict) -> Finished:
             note = f"No candidate passed `{failure.command}`. This is the best of {len(search.tried)}, and is untested."
             if best.standing <= start.standing:
                 changes = ChangeSet(tuple(map(_unticked, changes)))
-        settled = await turn.propose(changes, note, check=failure.command)
-        if settled.applied or not settled.reason:
+        reviewed = await turn.propose(changes, note, check=failure.command)
+        if reviewed.applied or not reviewed.reason:
             break
-        search.said.append(settled.reason)
+        search.said.append(reviewed.reason)
     if best.verdict.passed:
-        _require_written(settled)
+        _require_written(reviewed)
         return Finished("done")
-    return Finished("bad_replies" if settled.applied else "unchanged", _still_fails(search))
+    return Finished("bad_replies" if reviewed.applied else "unchanged", _still_fails(search))
 
 
 async def _in_place(turn: Turn, failure: Verdict) -> Finished:
@@ -123,25 +126,25 @@ async def _in_place(turn: Turn, failure: Verdict) -> Finished:
     written: dict[str, FileEdit] = {}
     rejected = False
 
-    async def move_to(edits: Edits, note: str) -> Settled:
+    async def move_to(edits: Edits, note: str) -> Reviewed:
         undone = {path: replace(edit, new=edit.old or b"") for path, edit in written.items()}
         wanted = undone | dict(edits)
         steps = (replace(edit, old=written[path].new) if path in written else edit for path, edit in wanted.items())
-        settled = await turn.propose(ChangeSet(tuple(steps)), note)
-        written.update({path: wanted[path] for path in settled.applied.paths})
-        return settled
+        reviewed = await turn.propose(ChangeSet(tuple(steps)), note)
+        written.update({path: wanted[path] for path in reviewed.applied.paths})
+        return reviewed
 
     async def attempt(edits: Edits) -> Verdict | None:
         nonlocal rejected
-        settled = await move_to(edits, f"A candidate. `{failure.command}` runs once it is approved.")
-        _require_written(settled)
-        if settled.reason:
-            search.said.append(settled.reason)
-        if not settled.applied:
-            rejected = not settled.reason
+        reviewed = await move_to(edits, f"A candidate. `{failure.command}` runs once it is approved.")
+        _require_written(reviewed)
+        if reviewed.reason:
+            search.said.append(reviewed.reason)
+        if not reviewed.applied:
+            rejected = not reviewed.reason
             return None if rejected else replace(failure, output="It was rejected.")
-        if settled.check and turn.checks.command == failure.command:
-            return replace(failure, passed=settled.check.status == "ok", output=settled.check.text)
+        if reviewed.check and turn.project.checks.command == failure.command:
+            return replace(failure, passed=reviewed.check.status == "ok", output=reviewed.check.text)
         return await _run(turn, failure.command)
 
     start = Outcome({}, failure)
@@ -177,7 +180,7 @@ async def _run(turn: Turn, command: str, must_start: bool = False) -> Verdict | 
 
 
 async def _try(turn: Turn, failure: Verdict, edits: Edits) -> Verdict | None:
-    return await turn.checks.trial(Outcome(edits, failure).changes, failure.command, _patience(failure))
+    return await turn.project.checks.trial(Outcome(edits, failure).changes, failure.command, _patience(failure))
 
 
 def _patience(failure: Verdict) -> float:
@@ -193,7 +196,7 @@ def _just_failed(turn: Turn) -> str:
     """The last command of the turn before this one, if it failed."""
     prompts = 0
     results: dict[str, str] = {}
-    for message in reversed(turn.dialogue.history()):
+    for message in reversed(turn.context.history()):
         results[message.call_id] = message.status
         for call in reversed(message.calls):
             if call.name == "execute_command":
@@ -222,9 +225,9 @@ def _unticked(edit: FileEdit) -> FileEdit:
     return edit
 
 
-def _require_written(settled: Settled) -> None:
-    if failed := [] if settled.applied else settled.paths("failed"):
-        raise Refusal(settled.results[failed[0]].text)
+def _require_written(reviewed: Reviewed) -> None:
+    if failed := [] if reviewed.applied else reviewed.paths("failed"):
+        raise Refusal(reviewed.results[failed[0]].text)
 
 
 def _nothing_found(search: Search) -> Refusal:

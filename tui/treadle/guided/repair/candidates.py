@@ -50,7 +50,7 @@ class Candidates:
     async def of(
         cls, turn: Turn, staged: Mapping[str, FileEdit], failure: Verdict, blamed: Collection[str]
     ) -> "Candidates":
-        inquiry = Inquiry(turn.door, turn.index, staged, blamed)
+        inquiry = Inquiry(turn.door, turn.project.index, staged, blamed)
         evidence = await asyncio.to_thread(inquiry.evidence, failure.command, failure.output, turn.prompt)
         return cls(turn, dict(staged), failure.output, inquiry, evidence)
 

@@ -75,7 +75,7 @@ class Search:
         turn.emit(Notice(f"Looking for a repair, for at most {self.requests} tries or {MAX_SECONDS // 60} minutes."))
         first, found = self.asked, list[Outcome]()
         while self.asked < last and time.monotonic() < deadline:
-            self.said += await turn.steered()
+            self.said += await turn.take_steering()
             self.asked += 1
             suspect = candidates.suspect
             label = f"Try {self.asked - first} of {self.requests}, in {suspect.name or suspect.path}"

@@ -37,14 +37,14 @@ async def test_a_draft_survives_the_history_and_ctrl_d_quits_only_an_empty_promp
         await user.sees("Done.")
         await user.types("draft")
         await user.press("up", "x", "down")
-        assert prompt.text == "draft"
+        await user.sees(lambda: prompt.text == "draft")
         await user.press("up")
-        assert prompt.text == "firstx"
+        await user.sees(lambda: prompt.text == "firstx")
         await user.press("enter", "up", "up")
-        assert prompt.text == "draft"
+        await user.sees(lambda: prompt.text == "draft")
         await user.idle()
         await user.press("home", "ctrl+d")
-        assert (prompt.text, user.app.return_code) == ("raft", None)
+        await user.sees(lambda: (prompt.text, user.app.return_code) == ("raft", None))
         await user.press("ctrl+c")
         await user.says("/clear")
         await user.sees(lambda: "Done." not in user.screen, "Recent        first")
@@ -83,7 +83,7 @@ async def test_pastes_fold_and_dropped_paths_attach(project, server):
         await user.sees("Done.", "› line 0", "▸ 95 more lines", lambda: " tokens ─" not in user.screen)
         assert (paste in server.told, "the note's words" in server.told, "xxx" in server.told) == (True, True, False)
         await user.press("up")
-        assert prompt.text.startswith("[paste 1: 100 lines]")
+        await user.sees(lambda: prompt.text.startswith("[paste 1: 100 lines]"))
         for typed, label, completed in (
             ("@mynot", "▌ my notes.txt", '@"my notes.txt" '),
             ("@sr", "▌ src/", "@src/ "),
@@ -93,7 +93,7 @@ async def test_pastes_fold_and_dropped_paths_attach(project, server):
             await user.types(typed)
             await user.sees(label, lambda typed=typed: user.panes.completions.choice(typed))
             await user.press("tab")
-            assert prompt.text == completed
+            await user.sees(lambda completed=completed: prompt.text == completed)
 
 
 async def test_copying_on_macos_uses_pbcopy_too(project, server, tmp_path, monkeypatch):

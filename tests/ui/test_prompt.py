@@ -28,13 +28,13 @@ async def test_the_prompt_has_lines_paste_history_and_completion(project, server
         await user.types("/rew")
         await user.sees("go back to an earlier prompt")
         await user.press("enter")
-        assert prompt.text == "/rewind "
+        await user.sees(lambda: prompt.text == "/rewind ")
     async with running(project, server) as user:
         await user.sees("stage:latest")
         await user.press("up")
-        assert user.panes.prompt.text == "/rewind"
+        await user.sees(lambda: user.panes.prompt.text == "/rewind")
         await user.press("up")
-        assert user.panes.prompt.text.endswith("two 🌱")
+        await user.sees(lambda: user.panes.prompt.text.endswith("two 🌱"))
 
 
 async def test_stopping_returns_queued_prompts_to_the_box(project, server):

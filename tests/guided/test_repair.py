@@ -14,8 +14,8 @@ from treadle.code.index import Index
 from treadle.events import Activity, ChangeProposal, CommandProposal, Decision, Notice
 from treadle.guided.repair.candidates import weakens_a_test
 from treadle.guided.repair.guessing import hint_of
-from treadle.guided.repair.suspects import Inquiry
 from treadle.project.checks import Checks
+from treadle.project.evidence.suspects import Inquiry
 from treadle.shell.bash import run_bash, unconfined
 from treadle.shell.git import Git
 from treadle.tools.door import Door

@@ -50,6 +50,8 @@ class Checks:
         self.workspace = workspace
         self.command = config.check_command
         self.sandbox = sandbox
+        self.is_slow = False
+        """Whether a trial of the check has once taken too long to be waited for before a review."""
         self._told_unavailable = ""
         self._tried: dict[bytes, _Tried] = {}
         self._one_at_a_time = asyncio.Lock()

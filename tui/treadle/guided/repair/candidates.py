@@ -1,14 +1,19 @@
-"""Asking the model for one candidate repair after another, and what makes a candidate unfit to try."""
+"""Asking the model for one candidate repair after another, and what makes a candidate unfit to try.
+
+The tries at one suspect follow `SCHEDULE`. A small model tends to copy a bug that it can see, so some tactics hide the
+function's body. Where such a tactic does not suit the suspect or the server, the try asks for a correction instead.
+"""
 
 import asyncio
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator, Collection, Mapping
+from collections.abc import AsyncGenerator, Collection
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal
 
 from treadle.agent.turn import Turn
+from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.code.definitions import parts
 from treadle.code.places import is_test_module
@@ -16,23 +21,58 @@ from treadle.events import Verdict
 from treadle.guided.briefing import Briefing
 from treadle.guided.excerpts import Place, show
 from treadle.guided.merge.excerpt import FileExcerpt
-from treadle.guided.repair.guessing import guessed_lines
-from treadle.guided.repair.suspects import ASSERTION, Evidence, Inquiry, Suspect
+from treadle.guided.repair.guessing import guess_lines
 from treadle.guided.rewrite import rewrite
 from treadle.guided.wording import tag
+from treadle.project.evidence.suspects import ASSERTION, Evidence, Inquiry, Suspect
 from treadle.quoting import clipped, fenced
 from treadle.shell.output import closing_line, telling_lines
 
 TELLING_LINES = 7
 TEST_LINES = 20
 MAX_TEST_CHARACTERS = 1200
-TEMPERATURE = 1
-# These tries at a function hide its body, since a small model tends to copy a bug that it can see.
-BY_LINE, BY_LINE_LINES = (1, 4, 7), 80
-AFRESH, AFRESH_LINES = (2, 3, 5), 30
+MAX_LINE_CHARACTERS = 200
+BY_LINE_LINES = 80
+AFRESH_LINES = 30
 
 _OPENING = re.compile(r'''(?s)(.*?[:{][ \t]*\n)(\s*r?""".*?"""[ \t]*\n)?(\s*[a-zA-Z_]*)''')
-_LOCAL_VALUE = re.compile(r"(?m)^_+ \S.* _+\n\n((?:\w+ = .*\n){1,4})")
+_LOCAL_VALUES = re.compile(r"(?m)^_+ \S.* _+\n\n((?:\w+ = .*\n){1,4})")
+
+
+@dataclass(frozen=True, slots=True)
+class Tactic:
+    way: Literal["correct", "by line", "afresh"]
+    """The model corrects the code that it sees, guesses each line of a hidden body, or writes that body anew."""
+    temperature: float = 1
+    explained: bool = False
+    """Whether a request for a correction has the model first say what is wrong."""
+
+
+SCHEDULE = (
+    Tactic("correct", temperature=0),
+    Tactic("by line", temperature=0),
+    Tactic("afresh", temperature=0, explained=True),
+    Tactic("afresh"),
+    Tactic("by line"),
+    Tactic("afresh", explained=True),
+    Tactic("correct"),
+    Tactic("by line"),
+    Tactic("correct", explained=True),
+    Tactic("correct"),
+    Tactic("correct"),
+    Tactic("correct", explained=True),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Function:
+    """The parts of a suspect that is a function."""
+
+    signature: str
+    documented: bool
+    first_word: str
+    """Of the body, with its indentation."""
+    body: range
 
 
 @dataclass
@@ -47,119 +87,152 @@ class Candidates:
     asked: Counter[Suspect] = field(default_factory=Counter)
 
     @classmethod
-    async def of(
-        cls, turn: Turn, staged: Mapping[str, FileEdit], failure: Verdict, blamed: Collection[str]
-    ) -> "Candidates":
-        inquiry = Inquiry(turn.door, turn.project.index, staged, blamed)
+    async def gather(cls, turn: Turn, staged: ChangeSet, failure: Verdict, blamed: Collection[str]) -> "Candidates":
+        by_path = {edit.path: edit for edit in staged}
+        inquiry = Inquiry(turn.door, turn.project.index, dict(by_path), blamed)
         evidence = await asyncio.to_thread(inquiry.evidence, failure.command, failure.output, turn.prompt)
-        return cls(turn, dict(staged), failure.output, inquiry, evidence)
+        return cls(turn, by_path, failure.output, inquiry, evidence)
 
     @property
     def suspect(self) -> Suspect:
-        """The next one. Each gets requests in proportion to the square of its evidence."""
-        return max(self.evidence.suspects, key=lambda pair: pair[1] ** 2 / (1 + self.asked[pair[0]]))[0]
+        """The one to try next. Each gets tries in proportion to the square of its weight."""
+        weights = dict(self.evidence.suspects)
+        return max(weights, key=lambda each: weights[each] ** 2 / (1 + self.asked[each]))
 
-    async def next(self, said: list[str], many: bool) -> AsyncGenerator[FileEdit]:
+    async def ask(self, said: list[str], many: bool) -> AsyncGenerator[FileEdit]:
         """The candidates of one try. `said` is what the user wants, and `many` allows more than one."""
-        suspect, turn = self.suspect, self.turn
+        suspect = self.suspect
         attempt = self.asked[suspect]
         self.asked[suspect] += 1
-        briefing = Briefing(turn, "\n\n".join([*said, self._failure()]), request_first=True)
-        failing = self._line(suspect)
-        place = Place(suspect.path, suspect.name, suspect.start_line, suspect.end_line)
-        words, budget = failing or briefing.request, briefing.budget
-        excerpts = await asyncio.to_thread(show, turn.door, [place], words, budget, staged=self.staged)
-        target, function = excerpts[0], _function(excerpts[0], suspect)
+        briefing = await self._brief(suspect, said)
+        target = briefing.excerpts[0]
         # Without trials a candidate is written to the disk, and the next one must not start from it.
         self.staged.setdefault(suspect.path, target.file)
-        body = function.body if function else range(0)
-        blind = replace(briefing, excerpts=[replace(target, shown=target.shown.difference(body))])
-        anew = f"Write all of {_called(suspect)}, so that the test passes, in one code block."
-        if function and many and briefing.continues and attempt in BY_LINE and len(body) <= BY_LINE_LINES:
-            temperature = TEMPERATURE * (attempt > BY_LINE[0])
-            async for edit in guessed_lines(blind, target, function.signature, body, anew, temperature):
-                if not weakens_a_test(target.file, edit):
-                    yield edit
-            return
-        if function and attempt in AFRESH and len(body) <= AFRESH_LINES:
-            opening = function.signature + function.first_word
-            found = await rewrite(blind, target, 0, TEMPERATURE * (attempt > AFRESH[0]), anew, opening)
+        function = _function(target, suspect)
+        tactic = _tactic(attempt, function, can_guess_lines=many and briefing.continues)
+        if function is None or tactic.way == "correct":
+            question = _correction_question(suspect, self._failing_line(suspect), tactic.explained)
+            opening = _correction_opening(function, tactic.explained)
+            found = await rewrite(briefing, target, attempt, tactic.temperature, question, opening)
         else:
-            question, opening = _correction(suspect, function, failing, explained=attempt % 3 == 2)
-            briefing = replace(briefing, excerpts=excerpts)
-            found = await rewrite(briefing, target, attempt, TEMPERATURE * bool(attempt), question, opening)
+            blind = replace(briefing, excerpts=[replace(target, shown=target.shown.difference(function.body))])
+            question = f"Write all of {_called(suspect)}, so that the test passes, in one code block."
+            if tactic.way == "by line":
+                guesses = guess_lines(blind, target, function.signature, function.body, question, tactic.temperature)
+                async for edit in guesses:
+                    if not weakens_a_test(target.file, edit):
+                        yield edit
+                return
+            opening = function.signature + function.first_word
+            found = await rewrite(blind, target, 0, tactic.temperature, question, opening)
         if found.edit and not weakens_a_test(target.file, found.edit):
             yield found.edit
 
-    def _line(self, suspect: Suspect) -> str:
+    async def _brief(self, suspect: Suspect, said: list[str]) -> Briefing:
+        """The user's words, the failure and the suspect's code."""
+        request = "\n\n".join([*said, self._describe_failure()])
+        briefing = Briefing(self.turn, request, request_first=True)
+        place = Place(suspect.path, suspect.name, suspect.start_line, suspect.end_line)
+        words = self._failing_line(suspect) or request
+        excerpts = await asyncio.to_thread(show, self.turn.door, [place], words, briefing.budget, staged=self.staged)
+        return replace(briefing, excerpts=excerpts)
+
+    def _failing_line(self, suspect: Suspect) -> str:
+        """The line of the suspect that the failure points at, if there is one."""
         line = self.evidence.lines.get(suspect)
-        return self.inquiry.lines(suspect.path)[line - 1].strip() if line else ""
+        if not line:
+            return ""
+        return self.inquiry.lines(suspect.path)[line - 1].strip()
 
-    def _failure(self) -> str:
-        told = []
-        if self.evidence.test:
-            test, line = self.evidence.test
-            last = test.end_line if test.end_line - test.start_line < TEST_LINES else line
-            text = "".join(self.inquiry.lines(test.path)[max(test.start_line - 1, last - TEST_LINES) : last])
-            told.append(f"This test is right, and fails:\n{fenced(clipped(text, MAX_TEST_CHARACTERS), tag(test.path))}")
-        values = _LOCAL_VALUE.search(self.output)
-        lines = [clipped(line, 200) for line in values[1].splitlines()] if values else []
-        telling = telling_lines(self.output, TELLING_LINES)
-        # Where pytest marks the lines that explain a failure, its other lines only repeat them.
-        marked = [line[1:].strip() for line in telling if line.startswith("E  ")]
-        lines += marked or [line for line in telling if line != closing_line(self.output)] or telling
-        told.append("The failure:\n" + fenced("\n".join(lines)))
-        return "\n".join(told)
+    def _describe_failure(self) -> str:
+        failure = "The failure:\n" + fenced("\n".join(_failure_lines(self.output)))
+        if not self.evidence.test:
+            return failure
+        test, failing_line = self.evidence.test
+        last = test.end_line
+        if test.end_line - test.start_line >= TEST_LINES:
+            last = failing_line
+        first = max(test.start_line - 1, last - TEST_LINES)
+        text = clipped("".join(self.inquiry.lines(test.path)[first:last]), MAX_TEST_CHARACTERS)
+        return f"This test is right, and fails:\n{fenced(text, tag(test.path))}\n{failure}"
 
 
-class _Function(NamedTuple):
-    signature: str
-    documented: bool
-    first_word: str
-    """Of the body, with its indentation."""
-    body: range
+def _failure_lines(output: str) -> list[str]:
+    """The arguments of the failing test, where pytest prints them, and the lines that say what went wrong."""
+    lines = []
+    if values := _LOCAL_VALUES.search(output):
+        lines = [clipped(line, MAX_LINE_CHARACTERS) for line in values[1].splitlines()]
+    telling = telling_lines(output, TELLING_LINES)
+    # Where pytest marks the lines that explain a failure, its other lines only repeat them.
+    marked = [line[1:].strip() for line in telling if line.startswith("E  ")]
+    without_tally = [line for line in telling if line != closing_line(output)]
+    return lines + (marked or without_tally or list(telling))
+
+
+def _tactic(attempt: int, function: _Function | None, can_guess_lines: bool) -> Tactic:
+    """What the schedule says for this try at a suspect, or a correction where that cannot be done."""
+    tactic = SCHEDULE[attempt % len(SCHEDULE)]
+    if tactic.way == "correct":
+        return tactic
+    if function and tactic.way == "by line" and can_guess_lines and len(function.body) <= BY_LINE_LINES:
+        return tactic
+    if function and tactic.way == "afresh" and len(function.body) <= AFRESH_LINES:
+        return tactic
+    return Tactic("correct", explained=tactic.explained)
 
 
 def _function(excerpt: FileExcerpt, suspect: Suspect) -> _Function | None:
-    """The parts of a suspect that is a function, and is shown whole."""
+    """None unless the suspect is a function, and is shown whole."""
     for each in excerpt.definitions:
-        rows = range(each.head_line - 1, each.end_line)
-        whole = each.kind == "function" and each.end_line == suspect.end_line and excerpt.shows(each)
-        if whole and (found := _OPENING.match("\n".join(excerpt.lines[rows.start : rows.stop]))):
-            return _Function(found[1], bool(found[2]), found[3], rows[found[0].count("\n", 0, found.start(3)) :])
+        if each.kind != "function" or each.end_line != suspect.end_line or not excerpt.shows(each):
+            continue
+        text = "\n".join(excerpt.lines[each.head_line - 1 : each.end_line])
+        if found := _OPENING.match(text):
+            signature, docstring, first_word = found.groups()
+            body_start = each.head_line - 1 + text.count("\n", 0, found.start(3))
+            return _Function(signature, bool(docstring), first_word, range(body_start, each.end_line))
     return None
 
 
 def _called(suspect: Suspect) -> str:
-    return f"`{suspect.name.rpartition('.')[2]}`" if suspect.kind != "block" else f"this code of {suspect.path}"
+    if suspect.kind == "block":
+        return f"this code of {suspect.path}"
+    return f"`{suspect.name.rpartition('.')[2]}`"
 
 
-def _correction(suspect: Suspect, function: _Function | None, failing: str, explained: bool) -> tuple[str, str]:
-    """The question for a model that sees the bug, and the start of its answer."""
-    question = f"The failure happens at: {clipped(failing, 200)}\n" * bool(failing)
+def _correction_question(suspect: Suspect, failing_line: str, explained: bool) -> str:
+    """The question for a model that sees the bug."""
+    question = ""
+    if failing_line:
+        question += f"The failure happens at: {clipped(failing_line, MAX_LINE_CHARACTERS)}\n"
     question += f"The bug is in {_called(suspect)}. "
-    question += "First say in one sentence which line is wrong, and why. " * explained
+    if explained:
+        question += "First say in one sentence which line is wrong, and why. "
     what = "lines" if suspect.kind == "block" else _called(suspect)
-    question += f"Reply with the corrected {what} in one code block."
+    return f"{question}Reply with the corrected {what} in one code block."
+
+
+def _correction_opening(function: _Function | None, explained: bool) -> str:
+    """The start of the answer, which is written for the model."""
     if explained or not function:
-        return question, ""
+        return ""
     # A docstring is passed over, since the model would copy it and the merge keeps it anyway.
     if function.documented:
-        return question, function.signature + function.first_word
+        return function.signature + function.first_word
     # The first word alone keeps the answer to this function, and leaves its signature open to change.
-    return question, re.split(r"(?<=\S)[\s(]", function.signature, maxsplit=1)[0]
+    return re.split(r"(?<=\S)[\s(]", function.signature, maxsplit=1)[0]
 
 
 def weakens_a_test(before: FileEdit, after: FileEdit) -> bool:
     """Test files are never rewritten. This guards what stands in source files: test modules, doctests, assertions."""
+    return bool(_checks_in(before) - _checks_in(after))
 
-    def checks(edit: FileEdit) -> Counter[str]:
-        lines = [line.strip() for line in edit.new_lines]
-        kept = [line for line in lines if ASSERTION.search(line)]
-        kept += [result for line, result in pairwise(lines) if line.startswith(">>>")]
-        for part in parts(edit.path, edit.new_text):
-            if is_test_module(edit.path, part.name):
-                kept.append("".join(lines[part.start_line - 1 : part.end_line]))
-        return Counter(kept)
 
-    return bool(checks(before) - checks(after))
+def _checks_in(edit: FileEdit) -> Counter[str]:
+    lines = [line.strip() for line in edit.new_lines]
+    checks = [line for line in lines if ASSERTION.search(line)]
+    checks += [result for line, result in pairwise(lines) if line.startswith(">>>")]
+    for part in parts(edit.path, edit.new_text):
+        if is_test_module(edit.path, part.name):
+            checks.append("".join(lines[part.start_line - 1 : part.end_line]))
+    return Counter(checks)

@@ -26,10 +26,13 @@ def hint_of(line: str) -> str:
 
     Empty for a comment or a line of one word, which are not worth a request.
     """
-    return found[0] if (found := _HINT.match(line)) else ""
+    found = _HINT.match(line)
+    if not found:
+        return ""
+    return found[0]
 
 
-async def guessed_lines(
+async def guess_lines(
     blind: Briefing, target: FileExcerpt, head: str, body: range, question: str, temperature: float
 ) -> AsyncGenerator[FileEdit]:
     """`blind` shows the function without its `body`, and `head` is its signature."""
@@ -37,20 +40,23 @@ async def guessed_lines(
     for row in body:
         line = target.lines[row]
         if hint := hint_of(line):
-            guess = hint + await _rest_of_line(blind, question, start + hint, temperature)
+            guess = hint + await _finish_line(blind, question, start + hint, temperature)
             splice = Splice(row, row + 1, (guess.rstrip(),))
-            if guess != hint and (edit := judge(target, guess, Merged([splice])).edit):
+            edit = judge(target, guess, Merged([splice])).edit
+            if edit and guess != hint:
                 yield edit
         start += f"{line}\n"
 
 
-async def _rest_of_line(briefing: Briefing, question: str, start: str, temperature: float) -> str:
-    """Empty if the model does not end the line."""
-    text, reply = "", briefing.ask(question, start, temperature=temperature, max_tokens=MAX_LINE_TOKENS, copying=True)
+async def _finish_line(briefing: Briefing, question: str, start: str, temperature: float) -> str:
+    """The rest of the line with which `start` ends. Empty if the model does not end it."""
+    text = ""
+    reply = briefing.ask(question, start, temperature=temperature, max_tokens=MAX_LINE_TOKENS, copying=True)
     with suppress(BrokenReply):
         async with aclosing(reply) as chunks:
             async for chunk in chunks:
-                text += chunk.text if isinstance(chunk, Text) else ""
+                if isinstance(chunk, Text):
+                    text += chunk.text
                 if "\n" in text:
                     return text.partition("\n")[0]
     return ""

@@ -1,18 +1,27 @@
-"""Trying candidate repairs until one passes or the budget ends."""
+"""Trying candidate repairs until one passes or the budget ends.
+
+A *try* is one go at one suspect. It gives one candidate or, when the model guesses line by line, several. Each distinct
+candidate is tested by running the command. One that passes is trimmed to the hunks that it needs. One that only does
+better becomes the base of the later tries, if what still fails leads to other code.
+"""
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from treadle.agent.turn import Turn
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
-from treadle.events import Activity, Notice, Verdict
+from treadle.counting import counted
+from treadle.errors import Refusal
+from treadle.events import Activity, Finished, Notice, Verdict
 from treadle.guided.repair.candidates import Candidates
+from treadle.project.evidence.suspects import Suspect
 from treadle.shell.output import closing_line, tally
 
+REQUESTS = 12
 MAX_SECONDS = 300
 SMALL_LINES = 6
 """A passing repair that adds and removes more lines than this is worth a little more searching."""
@@ -23,18 +32,19 @@ QUICK_SECONDS = 15
 """A command that takes longer is run for only one candidate of each try."""
 _ALL_FAILED = 10**9
 """Stands for the failures of a run with no counts, whose tests did not get as far as running."""
-
-Edits = Mapping[str, FileEdit]
+_COMMENTS_AND_SPACING = re.compile(r"(?m)(?:^|[ \t])[ \t]*+(?:#|//) .*|(?<=\S)[ \t]+|^\s*\n")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    edits: Edits
+    """A candidate, and how the command went with it."""
+
+    candidate: ChangeSet
     verdict: Verdict
 
     @property
     def changes(self) -> ChangeSet:
-        return ChangeSet(tuple(edit for edit in self.edits.values() if not edit.changes_nothing))
+        return _without_idle_edits(self.candidate)
 
     @property
     def size(self) -> int:
@@ -49,18 +59,35 @@ class Outcome:
         return self.verdict.passed, counts.passed, -counts.failed
 
 
+@dataclass(frozen=True)
+class Trials:
+    """Tests candidates for one failure in trials, which leave the user's files alone."""
+
+    turn: Turn
+    failure: Verdict
+
+    @property
+    def seconds(self) -> float:
+        """A candidate may loop for ever. But one that works may take much longer than a run that ended in an error."""
+        return max(60, round(3 * self.failure.seconds))
+
+    async def test(self, candidate: ChangeSet) -> Verdict | None:
+        return await self.turn.project.checks.trial(_without_idle_edits(candidate), self.failure.command, self.seconds)
+
+
 @dataclass
 class Search:
     turn: Turn
     start: Outcome
     """The failure, and the edits that every candidate builds on."""
-    attempt: Callable[[Edits], Awaitable[Verdict | None]]
-    """Runs the command with these edits. None ends the search."""
+    test: Callable[[ChangeSet], Awaitable[Verdict | None]]
+    """Runs the command with a candidate. None ends the search."""
     requests: int
     said: list[str]
+    """What the user wants: the prompt, and what they have said since."""
     harmless: bool = True
-    """Whether an attempt leaves the user's files alone, so that more can be spent on making a repair small."""
-    fit: Callable[[Edits], bool] = lambda edits: True
+    """Whether a test leaves the user's files alone, so that more can be spent on making a repair small."""
+    fit: Callable[[ChangeSet], bool] = lambda candidate: True
     tried: dict[str, Outcome] = field(default_factory=dict)
     asked: int = 0
 
@@ -68,90 +95,153 @@ class Search:
         """The smallest candidate that passes, or else the one that does best. None if there was none to try."""
         turn, base = self.turn, self.start
         began = time.monotonic()
-        deadline, last = began + MAX_SECONDS, self.asked + self.requests
-        candidates = await Candidates.of(turn, base.edits, base.verdict, self.start.edits)
+        candidates = await self._gather_candidates(base.candidate, base.verdict)
         if not candidates.evidence.suspects:
             return None
         turn.emit(Notice(f"Looking for a repair, for at most {self.requests} tries or {MAX_SECONDS // 60} minutes."))
-        first, found = self.asked, list[Outcome]()
-        while self.asked < last and time.monotonic() < deadline:
+        deadline = began + MAX_SECONDS
+        most_tries = self.requests
+        tries = 0
+        found: list[Outcome] = []
+        while tries < most_tries and time.monotonic() < deadline:
             self.said += await turn.take_steering()
             self.asked += 1
+            tries += 1
             suspect = candidates.suspect
-            label = f"Try {self.asked - first} of {self.requests}, in {suspect.name or suspect.path}"
-            turn.emit(Activity(label))
-            outcomes = await self._one_try(candidates, base, label, deadline)
+            label = f"Try {tries} of {self.requests}, in {suspect.name or suspect.path}"
+            outcomes = await self._make_try(candidates, base, label, deadline)
             if outcomes is None:
                 break
             found += outcomes
             outcome = max(outcomes, key=lambda each: each.standing, default=base)
             if outcome.verdict.passed:
-                if not self.harmless or outcome.size - self.start.size <= SMALL_LINES:
+                is_small = outcome.size - self.start.size <= SMALL_LINES
+                if is_small or not self.harmless:
                     break
-                last, deadline = min(last, self.asked + SMALLER_REQUESTS), min(deadline, began + SMALLER_SECONDS)
+                most_tries = min(most_tries, tries + SMALLER_REQUESTS)
+                deadline = min(deadline, began + SMALLER_SECONDS)
             elif outcome.standing > base.standing:
-                # If what still fails leads to other code, this mended one fault of several, and the rest builds on it.
-                staged = {**candidates.staged, **outcome.edits}
-                further = await Candidates.of(turn, staged, outcome.verdict, self.start.edits)
-                if further.evidence.suspects and _elsewhere(further, suspect.path, suspect.name):
+                staged = _with_edits(ChangeSet(tuple(candidates.staged.values())), *outcome.candidate)
+                further = await self._gather_candidates(staged, outcome.verdict)
+                if _leads_elsewhere(further, suspect):
                     base, candidates = outcome, further
-        passing = [each for each in found if each.verdict.passed]
-        best = max(found, key=lambda each: (each.standing, -each.size), default=None)
-        return min(passing, key=lambda each: each.size, default=best)
+        return _best_of(found)
 
-    async def _one_try(
+    def nothing_found(self) -> Refusal:
+        """What to tell the user when `run` had no candidate to test."""
+        if self.asked:
+            return Refusal(self._still_fails())
+        return Refusal(
+            f"The failure of `{self.start.verdict.command}` leads to no code outside the tests, and a repair never "
+            "changes those. Name the function or the test to change."
+        )
+
+    def failed_ending(self, changed: bool) -> Finished:
+        """The end of a turn in which no candidate passed. `changed` says whether one was written all the same."""
+        if changed:
+            return Finished("bad_replies", self._still_fails())
+        return Finished("unchanged", self._still_fails())
+
+    def _still_fails(self) -> str:
+        return (
+            f"`{self.start.verdict.command}` still fails: {self.asked} tries gave "
+            f"{counted(len(self.tried), 'distinct candidate')}, and none passed. "
+            "Say where you think the fault is, or try a larger model."
+        )
+
+    async def _gather_candidates(self, staged: ChangeSet, failure: Verdict) -> Candidates:
+        return await Candidates.gather(self.turn, staged, failure, blamed=self.start.candidate.paths)
+
+    async def _make_try(
         self, candidates: Candidates, base: Outcome, label: str, deadline: float
     ) -> list[Outcome] | None:
         """Tests each new candidate of one try, until one passes. None ends the search."""
-        emit, failure, outcomes = self.turn.emit, self.start.verdict, list[Outcome]()
+        emit, failure = self.turn.emit, self.start.verdict
+        emit(Activity(label))
+        outcomes: list[Outcome] = []
         many = self.harmless and failure.seconds <= QUICK_SECONDS
-        async with aclosing(candidates.next(self.said, many)) as offered:
+        async with aclosing(candidates.ask(self.said, many)) as offered:
             async for edit in offered:
-                edits = {**base.edits, edit.path: edit}
-                if _key(edits) in (_key(base.edits), *self.tried) or not self.fit(edits):
+                candidate = _with_edits(base.candidate, edit)
+                key = _key(candidate)
+                is_new = key != _key(base.candidate) and key not in self.tried
+                if not is_new or not self.fit(candidate):
                     continue
                 emit(Activity(f"{label}: running {failure.command}"))
-                if (verdict := await self.attempt(edits)) is None:
+                verdict = await self.test(candidate)
+                if verdict is None:
                     return None
-                outcome = self.tried[_key(edits)] = Outcome(edits, verdict)
-                outcomes.append(await self._trimmed(outcome) if verdict.passed and self.harmless else outcome)
+                outcome = Outcome(candidate, verdict)
+                self.tried[key] = outcome
+                if verdict.passed and self.harmless:
+                    outcome = await self._trim(outcome)
+                outcomes.append(outcome)
                 if verdict.passed or time.monotonic() > deadline:
                     break
                 emit(Activity(f"{label}: {len(outcomes)} tested"))
-        emit(Notice(f"{label}: {_result(outcomes)}"))
+        emit(Notice(f"{label}: {_describe(outcomes)}"))
         return outcomes
 
-    async def _trimmed(self, outcome: Outcome) -> Outcome:
-        """Without the hunks that it passes without. Models reword what they copy."""
+    async def _trim(self, outcome: Outcome) -> Outcome:
+        """Leave out each hunk that the command passes without. Models reword what they copy."""
+        started_with = {edit.path: edit for edit in self.start.candidate}
+        repaired = [edit for edit in outcome.candidate if edit != started_with.get(edit.path)]
+        needs_a_hunk = len(outcome.candidate) == max(len(started_with), 1)
         trims = 0
-        for path in [path for path in outcome.edits if outcome.edits[path] != self.start.edits.get(path)]:
-            own = outcome.edits[path]
-            own = replace(own, old=self.start.edits[path].new) if path in self.start.edits else own
-            kept = set(range(len(own.hunks)))
-            alone = len(outcome.edits) == max(len(self.start.edits), 1)
+        for edit in repaired:
+            repair = edit
+            if edit.path in started_with:
+                repair = replace(edit, old=started_with[edit.path].new)
+            kept = set(range(len(repair.hunks)))
             for hunk in sorted(kept):
-                if (trims := trims + 1) > MAX_TRIMS or (alone and len(kept) == 1):
+                trims += 1
+                if trims > MAX_TRIMS or (needs_a_hunk and len(kept) == 1):
                     break
                 self.turn.emit(Activity("Leaving out what the repair does not need"))
-                edits = {**outcome.edits, path: replace(outcome.edits[path], new=own.only(kept - {hunk}).new)}
-                if (verdict := await self.attempt(edits)) and verdict.passed:
-                    outcome, kept = Outcome(edits, verdict), kept - {hunk}
+                smaller = _with_edits(outcome.candidate, replace(edit, new=repair.only(kept - {hunk}).new))
+                verdict = await self.test(smaller)
+                if verdict and verdict.passed:
+                    outcome = Outcome(smaller, verdict)
+                    kept.remove(hunk)
         return outcome
 
 
-def _result(outcomes: list[Outcome]) -> str:
+def _best_of(outcomes: list[Outcome]) -> Outcome | None:
+    passing = [each for each in outcomes if each.verdict.passed]
+    if passing:
+        return min(passing, key=lambda each: each.size)
+    return max(outcomes, key=lambda each: (each.standing, -each.size), default=None)
+
+
+def _describe(outcomes: list[Outcome]) -> str:
     if not outcomes:
         return "nothing new to test."
     best = max(outcomes, key=lambda each: each.standing).verdict
-    which = f"the best of {len(outcomes)} candidates " * (len(outcomes) > 1)
-    return f"{which}{'passes' if best.passed else 'fails'}. {closing_line(best.output)}"
+    result = "passes" if best.passed else "fails"
+    if len(outcomes) > 1:
+        result = f"the best of {len(outcomes)} candidates {result}"
+    return f"{result}. {closing_line(best.output)}"
 
 
-def _elsewhere(candidates: Candidates, path: str, name: str) -> bool:
-    return (candidates.suspect.path, candidates.suspect.name) != (path, name)
+def _leads_elsewhere(further: Candidates, tried: Suspect) -> bool:
+    """Whether what still fails points at other code. Then one fault of several was mended."""
+    if not further.evidence.suspects:
+        return False
+    return (further.suspect.path, further.suspect.name) != (tried.path, tried.name)
 
 
-def _key(edits: Edits) -> str:
+def _with_edits(changes: ChangeSet, *edits: FileEdit) -> ChangeSet:
+    """Each of `edits` takes the place of any edit to the same file."""
+    by_path = {edit.path: edit for edit in (*changes, *edits)}
+    return ChangeSet(tuple(by_path.values()))
+
+
+def _without_idle_edits(changes: ChangeSet) -> ChangeSet:
+    return ChangeSet(tuple(edit for edit in changes if not edit.changes_nothing))
+
+
+def _key(candidate: ChangeSet) -> str:
     """The same for candidates that differ only in blank lines, comments or the spaces within a line."""
-    texts = (f"{path}\n{edit.new_text}" for path, edit in sorted(edits.items()) if not edit.changes_nothing)
-    return re.sub(r"(?m)(?:^|[ \t])[ \t]*+(?:#|//) .*|(?<=\S)[ \t]+|^\s*\n", "", "\n".join(texts))
+    edits = sorted(_without_idle_edits(candidate), key=lambda edit: edit.path)
+    text = "\n".join(f"{edit.path}\n{edit.new_text}" for edit in edits)
+    return _COMMENTS_AND_SPACING.sub("", text)

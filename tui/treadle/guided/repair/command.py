@@ -1,0 +1,89 @@
+"""The command that a prompt about a failure means, and running it with the user's approval."""
+
+import re
+import shutil
+import time
+from dataclasses import replace
+
+from treadle.agent.turn import Turn
+from treadle.errors import Refusal
+from treadle.events import Verdict
+from treadle.messages import ToolCall
+from treadle.project.check_suggestion import suggested_check
+
+_QUOTED = re.compile(r"```(?:\w*\n)?(?:\$ )?([^\n`]+)\n?```|`(?:\$ )?([^\n`]+)`|^\$ (.+)", re.MULTILINE)
+_PROGRAM = re.compile(r"(?:\w+=\S*\s+)*(\S+)")
+_TEST_RUNNER = re.compile(
+    r"(?:(?:\S*/)?(?:python[\d.]* -m )?(?:pytest|unittest)|(?:npm|npm run|yarn|pnpm|cargo|go|make) test|node --test)"
+    r"(?: [^;&|<>$]*)?"
+)
+
+
+def repair_command(turn: Turn) -> str:
+    """The command that a prompt about a failure would mean: one that it quotes, one that just failed, or the check."""
+    usual = _just_failed(turn) or turn.project.checks.command or suggested_check(turn.door.workspace) or ""
+    quoted = _quoted_commands(turn)
+    for command in quoted:
+        # One word alone may as well be a name in the code, such as `sort`.
+        if " " in command or "/" in command or command in usual.split():
+            return command
+    if quoted and not usual:
+        return quoted[0]
+    return usual
+
+
+def quotes_tests(turn: Turn, command: str) -> bool:
+    """Whether the prompt quotes a command that only runs tests. Any other may be quoted for no more than its text."""
+    if not command or command not in turn.prompt:
+        return False
+    return command == turn.project.checks.command or _TEST_RUNNER.fullmatch(command) is not None
+
+
+async def run_approved(turn: Turn, command: str, must_start: bool = False) -> Verdict | None:
+    """Run the command through the gate. None if the user does not let it run."""
+    began = time.monotonic()
+    result = await turn.call(ToolCall("execute_command", {"command": command}))
+    if result.status == "refused":
+        return None
+    if result.run:
+        command = result.run.command
+        if must_start and not result.run.started:
+            raise Refusal(f"`{command}` could not start. Give the command that runs the tests, in backticks.")
+    output = replace(result, changed=()).text
+    return Verdict(command, result.status == "ok", time.monotonic() - began, output=output)
+
+
+def _quoted_commands(turn: Turn) -> list[str]:
+    """The quoted parts of the prompt that start with a program that exists here."""
+    commands = []
+    for groups in _QUOTED.findall(turn.prompt):
+        text = "".join(groups).strip()
+        found = _PROGRAM.match(text)
+        if not found:
+            continue
+        program = found[1]
+        if "/" in program:
+            program = str(turn.door.workspace.root / program)
+        if program == "cd" or shutil.which(program):
+            commands.append(text)
+    return commands
+
+
+def _just_failed(turn: Turn) -> str:
+    """The last command of the turn before this one, if it failed."""
+    prompts = 0
+    failed_calls = set()
+    for message in reversed(turn.context.history()):
+        if message.status == "failed":
+            failed_calls.add(message.call_id)
+        for call in reversed(message.calls):
+            if call.name != "execute_command":
+                continue
+            if call.id not in failed_calls:
+                return ""
+            return str(call.arguments.get("command", ""))
+        if message.is_prompt:
+            prompts += 1
+        if prompts > 1:
+            break
+    return ""

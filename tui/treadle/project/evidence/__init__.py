@@ -1,0 +1,1 @@
+"""What a failing test says about the code, for any model."""

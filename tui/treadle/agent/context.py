@@ -116,7 +116,10 @@ class Context:
 
     def request(self, compaction: Compaction | None = None) -> Request:
         """The whole conversation, spelled in the protocol in use."""
-        return self.client.protocol.request([self.system, *self.history(compaction)], self.tools)
+        return self.request_for(self.history(compaction))
+
+    def request_for(self, history: Sequence[Message]) -> Request:
+        return self.client.protocol.request([self.system, *history], self.tools)
 
     def tokens(self, compaction: Compaction | None = None) -> int:
         return self.client.tokens.of(self.request(compaction))

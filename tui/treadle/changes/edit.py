@@ -4,7 +4,7 @@ A `FileEdit` holds the file's bytes before and after, and writes nothing. Its te
 those bytes when first needed. Unticking a hunk, or catching up with a file that changed on disk, gives a new edit.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -93,7 +93,38 @@ class FileEdit:
 
     @cached_property
     def hunks(self) -> list[hunks.Hunk]:
-        return hunks.diff(self.old_lines, self.new_lines)
+        found = hunks.diff(self.old_lines, self.new_lines)
+        if not self.doubts:
+            return found
+        return [part for hunk in found for part in self._cut_at_doubts(hunk)]
+
+    def _cut_at_doubts(self, hunk: "hunks.Hunk") -> "Iterator[hunks.Hunk]":
+        """Doubted lines are a hunk of their own, so that the changes right beside them can stay ticked."""
+        old_done = at_old = hunk.old_start
+        new_done = at_new = hunk.new_start
+        while at_old <= hunk.old_end and at_new <= hunk.new_end:
+            doubted = self._doubted_start(replace(hunk, old_start=at_old, new_start=at_new))
+            if doubted is None:
+                at_old, at_new = at_old + 1, at_new + 1
+                continue
+            if at_old > old_done:
+                yield hunks.Hunk(old_done, at_old, new_done, at_new)
+            yield doubted
+            old_done = at_old = doubted.old_end
+            new_done = at_new = doubted.new_end
+        if old_done < hunk.old_end or new_done < hunk.new_end:
+            yield replace(hunk, old_start=old_done, new_start=new_done)
+
+    def _doubted_start(self, hunk: "hunks.Hunk") -> "hunks.Hunk | None":
+        """The longest start of a hunk that a doubt is about."""
+        starts = []
+        for doubt in self.doubts:
+            old_end, new_end = hunk.old_start + len(doubt.removed), hunk.new_start + len(doubt.added)
+            fits = old_end <= hunk.old_end and new_end <= hunk.new_end and bool(doubt.removed or doubt.added)
+            removes = fits and tuple(self.old_lines[hunk.old_start : old_end]) == doubt.removed
+            if removes and tuple(self.new_lines[hunk.new_start : new_end]) == doubt.added:
+                starts.append(replace(hunk, old_end=old_end, new_end=new_end))
+        return max(starts, key=lambda start: start.old_end + start.new_end, default=None)
 
     @property
     def added(self) -> int:

@@ -92,6 +92,7 @@ def _joined(earlier: FileEdit, later: FileEdit) -> FileEdit:
         path=path,
         old=earlier.old,
         moved_from=earlier.source if is_move else "",
+        doubts=(*earlier.doubts, *later.doubts),
         link=earlier.link and later.link,
         with_folder=earlier.with_folder or later.with_folder,
     )

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
+from treadle.code import scoping
+from treadle.code.scoping import Scoping
+
 
 @dataclass(frozen=True, slots=True)
 class Language:
@@ -17,6 +20,7 @@ class Language:
     """This and the lists of names below are separated by spaces."""
     grammar: str
     """The module and the function in it that give the grammar."""
+    scoping: Scoping
     functions: str
     classes: str = ""
     """Whatever may have members: types, modules and implementations."""
@@ -87,6 +91,7 @@ _JAVASCRIPT = Language(
     "javascript",
     ".js .jsx .mjs .cjs",
     "tree_sitter_javascript.language",
+    scoping.JAVASCRIPT,
     functions="function_declaration generator_function_declaration method_definition",
     classes="class_declaration",
     values="variable_declarator assignment_expression field_definition pair export_statement",
@@ -115,6 +120,7 @@ _C = Language(
     "c",
     ".c",
     "tree_sitter_c.language",
+    scoping.C,
     functions="function_definition preproc_function_def",
     classes="struct_specifier union_specifier enum_specifier type_definition",
     values="declaration preproc_def",
@@ -129,6 +135,7 @@ LANGUAGES = (
         "python",
         ".py .pyi .pyw",
         "tree_sitter_python.language",
+        scoping.PYTHON,
         functions="function_definition",
         classes="class_definition",
         values="assignment type_alias_statement",
@@ -152,6 +159,7 @@ LANGUAGES = (
         "go",
         ".go",
         "tree_sitter_go.language",
+        scoping.GO,
         functions="function_declaration method_declaration",
         classes="type_spec type_alias",
         values="const_spec var_spec",
@@ -165,6 +173,7 @@ LANGUAGES = (
         "rust",
         ".rs",
         "tree_sitter_rust.language",
+        scoping.RUST,
         functions="function_item function_signature_item macro_definition",
         classes="struct_item enum_item union_item trait_item impl_item mod_item type_item",
         values="const_item static_item associated_type field_declaration enum_variant",
@@ -194,6 +203,7 @@ LANGUAGES = (
         "java",
         ".java",
         "tree_sitter_java.language",
+        scoping.JAVA,
         functions="method_declaration constructor_declaration compact_constructor_declaration "
         "annotation_type_element_declaration",
         classes="class_declaration interface_declaration enum_declaration record_declaration "
@@ -209,6 +219,7 @@ LANGUAGES = (
         "csharp",
         ".cs",
         "tree_sitter_c_sharp.language",
+        scoping.CSHARP,
         functions="method_declaration constructor_declaration destructor_declaration local_function_statement "
         "operator_declaration conversion_operator_declaration indexer_declaration",
         classes="class_declaration struct_declaration interface_declaration enum_declaration record_declaration "
@@ -227,6 +238,7 @@ LANGUAGES = (
         "ruby",
         ".rb .rake .gemspec .ru",
         "tree_sitter_ruby.language",
+        scoping.RUBY,
         functions="method singleton_method",
         classes="class module",
         values="assignment",
@@ -244,6 +256,7 @@ LANGUAGES = (
         "php",
         ".php",
         "tree_sitter_php.language_php",
+        scoping.PHP,
         functions="function_definition method_declaration",
         classes="class_declaration interface_declaration trait_declaration enum_declaration",
         values="const_element property_element enum_case assignment_expression",
@@ -262,6 +275,7 @@ LANGUAGES = (
         "bash",
         ".sh .bash",
         "tree_sitter_bash.language",
+        scoping.BASH,
         functions="function_definition",
         values="variable_assignment",
         importers="source .",

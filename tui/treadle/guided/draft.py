@@ -1,6 +1,5 @@
 """Getting one change set from the model, file by file."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,10 +8,9 @@ from treadle.changes.edit import FileEdit
 from treadle.events import Notice
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
-from treadle.guided.merge.answer import merge
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, span
 from treadle.guided.merge.runs import removal
-from treadle.guided.renames import rename_in, uses
+from treadle.guided.renames import Renames, uses
 from treadle.guided.rewrite import NO_CODE, UNCHANGED, Rewrite, judge, rewrite
 
 MAX_ASKED_OMISSIONS = 3
@@ -27,6 +25,9 @@ class ChangeDraft:
     """Why a file has no edit."""
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._renames = Renames(self.briefing)
+
     @property
     def changes(self) -> ChangeSet:
         return ChangeSet(tuple(edit for edit in self.edits.values() if not edit.changes_nothing))
@@ -39,7 +40,7 @@ class ChangeDraft:
             self.problems = {path: problem for path, problem in self.problems.items() if path not in idle}
             targets, attempts = [each for each in targets if each.path not in idle], attempts[1:] or attempts
         for target in targets:
-            if target.path not in self.edits:
+            if target.path not in self.edits and not self._renames.rule_out(target.path):
                 await self._write(target, attempts)
         for target in (each for each in targets if not each.shown and each.path in self.edits):
             await self._finish_moves(self.edits[target.path])
@@ -78,14 +79,10 @@ class ChangeDraft:
 
     async def _settled(self, found: Rewrite) -> Rewrite:
         """What the code alone cannot tell is put to the model: a rename or an addition, an omission or a removal."""
-        excerpt, turn = found.excerpt, self.briefing.turn
-        rename = await asyncio.to_thread(rename_in, excerpt, found.code, self.briefing.request)
-        if rename and (rename.plain or await self._agrees(f"rename {rename.old} to {rename.new}", rename.old)):
-            for file in await asyncio.to_thread(lambda: list(rename.users(turn.door, turn.project.index))):
-                self.edits[file.path] = rename.applied(self.edits.get(file.path, file))
-            renamed = replace(excerpt, file=rename.applied(excerpt.file))
-            further = judge(renamed, found.code, Merged() if rename.plain else merge(renamed, found.code))
-            return further if further.edit else replace(further, edit=renamed.file, problem="")
+        excerpt = found.excerpt
+        if renamed := await self._renames.carry_out(self.briefing, found, self.edits):
+            self.problems = {path: problem for path, problem in self.problems.items() if path not in self.edits}
+            return renamed
         if not found.merged.placed and excerpt.shown and found.edit:
             options = ["edit by adding to the text", "replace all of the text"]
             if await self.briefing.choose(wording.one_of(options), options) == options[1]:

@@ -70,7 +70,8 @@ RENAMES = {
         "amount",
         {
             "cart.py": "def «total»(items):\n    return sum(items)\n",
-            "order.py": "from cart import «total»\n\n\nclass Order:\n    def total(self):\n        return «total»([])\n",
+            "order.py": "from cart import «total»\n\n\n"
+            "class Order:\n    def total(self):\n        return «total»([])\n",
         },
     ),
     "beside an attribute": (
@@ -128,7 +129,7 @@ async def test_a_name_that_collides_is_refused(project, server, model, other):
     write(project, files)
     model.says(block(TOTAL))
     finished, proposals = await ask(project, server, "Rename calc to total")
-    assert finished.reason != "done" and "of shop.py has another total" in finished.detail
+    assert finished.reason != "done" and "of shop.py has another total" in finished.message
     assert texts(project) == files and not proposals
 
 

@@ -117,6 +117,8 @@ class _Search:
         return meaning.is_top_level and meaning.path.removesuffix("i") == self._target.file.path.removesuffix("i")
 
     def _use(self, name: Name, meanings: list[Meaning]) -> Use | None:
+        if name.is_label:
+            return self._use_as_argument(name)
         is_at_home = name.file.path == self._target.file.path
         if is_at_home and self._is_global(name) and not name.inside("import_statement"):
             return Use(name)
@@ -141,8 +143,6 @@ class _Search:
 
     def _may_mean_target(self, name: Name) -> bool:
         """For a name that jedi cannot resolve."""
-        if name.is_label:
-            return self._is_member and self._target.definition.kind == "value" and self._calls_family(name)
         if name.receiver is None:
             return not self._is_member and self._imports_from_near_target(name.file, name.text)
         first_word = re.split(r"\W", source(name.receiver))[0]
@@ -153,9 +153,19 @@ class _Search:
         # Only a module has a top-level name as its attribute.
         return self._is_member or self._handles_modules(name.file)
 
-    def _calls_family(self, name: Name) -> bool:
+    def _use_as_argument(self, name: Name) -> Use | None:
+        """A class with no `__init__`, such as a dataclass, takes its fields as named arguments."""
+        if not self._is_member or self._target.definition.kind != "value":
+            return None
         called = field_text(name.inside("call"), "function").rpartition(".")[2]
-        return called in ("cls", "replace", *(own for _, own in self._family))
+        if called in ("cls", "replace", "_replace"):
+            return Use(name, unknown_receiver(name, self._target))
+        for lineage in self._lineages:
+            has_field = any((each.path, each.name) in self._family for each in lineage)
+            has_init = any("__init__" in each.members for each in lineage if each.path)
+            if lineage[0].name == called and has_field and not has_init:
+                return Use(name)
+        return None
 
     def _imports_from_near_target(self, file: SourceFile, imported: str) -> bool:
         """Whether an import of this name, or of `*`, spells out a part of the target's path."""

@@ -165,6 +165,28 @@ async def test_what_the_users_own_command_changed_stays_out(project, git, start,
     assert (git("show", "--name-only", "--format="), git("status", "--short")) == ("b\n", " M a\n")
 
 
+async def test_work_that_the_model_stashed_and_brought_back_is_still_the_users(project, git, start, work):
+    start({"a": TEXT})
+    write(project, {"a": TEXT.replace(b"one", b"mine"), "notes": "mine\n"})
+    for command in ("git stash -qu", "git stash pop -q", "echo six >>a"):
+        await work.runs(command)
+    await work.commit()
+    assert git("show", "HEAD:a").encode() == TEXT + b"six\n"
+    assert git("status", "--short") == " M a\n?? notes\n"
+
+
+async def test_a_file_that_was_saved_while_a_command_ran_is_left_out_and_named(project, git, start, work):
+    start({"a": TEXT, "b": TEXT})
+    await work.runs("echo six >>a")
+    running = asyncio.create_task(work.runs("touch .git/begun; sleep 3"))
+    await until((project / ".git/begun").exists)
+    await asyncio.sleep(1.5)
+    write(project, {"b": "mine\n"})
+    await running
+    assert "b is left out" in await work.commit()
+    assert git("status", "--short") == " M b\n"
+
+
 @pytest.mark.parametrize("move", [call("move_file", path="n", to="m"), call("execute_command", command="mv n m")])
 async def test_a_move_after_a_commit_is_a_rename_without_the_users_lines(project, git, start, work, move):
     start({"a": TEXT})

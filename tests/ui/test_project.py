@@ -118,3 +118,30 @@ async def test_a_malformed_call_is_shown_and_compact_passes_its_words_on(project
         assert "<oops>" in server.chats[2]["messages"][-1]["content"]
         await user.says("/compact keep the oven")
         await user.sees(lambda: "keep the oven" in server.told)
+
+
+async def test_commit_shows_its_diff_and_names_the_users_lines_in_it_beforehand(project, server):
+    git(project, "init", "-q")
+    git(project, "config", "user.name", "Ada")
+    git(project, "config", "user.email", "ada@example.invalid")
+    rest = "".join(f"line {number}\n" for number in range(40))
+    write(project, {"a.txt": f"x = 1\n{rest}"})
+    git(project, "add", "a.txt")
+    git(project, "commit", "-qm", "Start")
+    server.play(call("replace_in_file", path="a.txt", search="x = 1", replace="x = 2"), "Set.")
+    async with running(project, server, approve="edits") as user:
+        await user.says("Set x")
+        await user.sees("Set.")
+        await user.idle()
+        write(project, {"a.txt": f"x = 2  # adjusted\n{rest}unfinished\n"})
+        await user.says("/commit Set x to 2")
+        await user.sees("To be committed", "x = 2  # adjusted", "your own work is mixed", "^s commit")
+        assert "unfinished" not in user.screen
+        await user.press("tab")
+        await user.press("y")
+        await user.press("tab")
+        await user.types(", at last")
+        await user.press("ctrl+s")
+        await user.sees("Committed 1 file")
+    assert git(project, "log", "-1", "--format=%s") == "Set x to 2, at last\n"
+    assert git(project, "show", "HEAD:a.txt") == f"x = 2  # adjusted\n{rest}"

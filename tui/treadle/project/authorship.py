@@ -4,11 +4,12 @@ The work starts from the diff between the committed file and the file on disk, a
 through the versions that the file had in between, and notes who added each line of that diff and who removed each.
 What has been committed is in no such diff, so it does not matter when it was committed, or by whom.
 
-A line that one side wrote and the other rewrote before a commit belongs to both.
+A line that one side wrote and the other rewrote before a commit belongs to both. A change that is taken away and then
+put back, as by `git stash` and `git stash pop`, keeps its first author.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import groupby
@@ -40,9 +41,14 @@ class SessionPart:
     """The number of the first line of each hunk that brings work of the user's along."""
 
 
-def session_part(committed: Lines, revisions: Iterable[Revision]) -> SessionPart:
-    """`revisions` are oldest first, and end with the file as it is now."""
-    blame = _Blame(committed)
+def session_part(
+    committed: Lines, revisions: Iterable[Revision], lines_of_commits: Callable[[], set[str]]
+) -> SessionPart:
+    """`revisions` are oldest first, and end with the file as it is now.
+
+    `lines_of_commits` gives the lines that commits added or removed in that time. To reverse those is a new change.
+    """
+    blame = _Blame(committed, lines_of_commits)
     for revision in revisions:
         blame.advance(revision)
     part = SessionPart()
@@ -61,10 +67,23 @@ def session_part(committed: Lines, revisions: Iterable[Revision]) -> SessionPart
     return part
 
 
+@dataclass(frozen=True, slots=True)
+class _Displaced:
+    """The uncommitted work that a hunk did away with."""
+
+    writers: dict[str, Author]
+    """Of the lines that it took out, by their text."""
+    removers: dict[int, Author]
+    """Of the committed lines that it brought back, by their place."""
+
+
 class _Blame:
     """The diff from the committed file to the latest revision, with an author for each of its lines."""
 
-    def __init__(self, committed: Lines) -> None:
+    def __init__(self, committed: Lines, lines_of_commits: Callable[[], set[str]]) -> None:
+        self._lines_of_commits = lines_of_commits
+        self._displaced: dict[tuple[frozenset[str], frozenset[str]], _Displaced] = {}
+        """For each hunk of the revisions so far, by its old and its new lines."""
         self.committed = committed
         self.lines = committed
         self.hunks: list[Hunk] = []
@@ -76,20 +95,47 @@ class _Blame:
     def advance(self, revision: Revision) -> None:
         if revision.lines == self.lines:
             return
-        writers = self._writers_in(revision)
+        step = diff(self.lines, revision.lines, anchored=True)
+        put_back = self._put_back(step, revision.lines)
+        writers = self._writers_in(revision, step, put_back)
+        removers = dict(self.removers)
+        for displaced in put_back.values():
+            removers |= displaced.removers
         self.lines = revision.lines
-        self.hunks = diff(self.committed, self.lines)
+        self.hunks = diff(self.committed, self.lines, anchored=True)
         added: list[int] = []
         removed: list[int] = []
         for hunk in self.hunks:
             added += range(hunk.new_start, hunk.new_end)
             removed += range(hunk.old_start, hunk.old_end)
         self.writers = _assigned(added, self.lines, writers, revision.author)
-        self.removers = _assigned(removed, self.committed, self.removers, revision.author)
+        self.removers = _assigned(removed, self.committed, removers, revision.author)
 
-    def _writers_in(self, revision: Revision) -> dict[int, Author]:
+    def _put_back(self, step: list[Hunk], lines: Lines) -> dict[Hunk, _Displaced]:
+        """The hunks that reverse an earlier one, with the work that they put back. All are noted for later steps."""
+        removed_at: dict[str, list[int]] = defaultdict(list)
+        for at in self.removers:
+            removed_at[self.committed[at]].append(at)
+        put_back = {}
+        noted = {}
+        for hunk in step:
+            old = frozenset(self.lines[hunk.old_start : hunk.old_end])
+            new = frozenset(lines[hunk.new_start : hunk.new_end])
+            earlier = self._displaced.pop((new, old), None)
+            if earlier and not (old | new) <= self._lines_of_commits():
+                put_back[hunk] = earlier
+            displaced = _Displaced({}, {})
+            for at in range(hunk.old_start, hunk.old_end):
+                if at in self.writers:
+                    displaced.writers[self.lines[at]] = self.writers[at]
+            for line in new:
+                displaced.removers.update({at: self.removers[at] for at in removed_at[line]})
+            noted[old, new] = displaced
+        self._displaced |= noted
+        return put_back
+
+    def _writers_in(self, revision: Revision, step: list[Hunk], put_back: dict[Hunk, _Displaced]) -> dict[int, Author]:
         """The writers of the revision's lines: of those that it keeps, and of those that it brings."""
-        step = diff(self.lines, revision.lines)
         taken_from_other = [self._lines_of_other(hunk, revision.author) for hunk in step]
         maybe_moved = set().union(*taken_from_other)
         kept: list[Author | None] = [self.writers.get(at) for at in range(len(self.lines))]
@@ -99,7 +145,9 @@ class _Blame:
             writers += kept[done : hunk.old_start]
             done = hunk.old_end
             for line in revision.lines[hunk.new_start : hunk.new_end]:
-                if taken or line in maybe_moved:
+                if hunk in put_back:
+                    writers.append(put_back[hunk].writers.get(line))
+                elif taken or line in maybe_moved:
                     writers.append(Author.BOTH)
                 else:
                     writers.append(revision.author)

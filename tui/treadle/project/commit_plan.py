@@ -8,14 +8,16 @@ filters. A link or a file that is not text counts as a single line.
 import os
 import stat
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.hunks import diff
-from treadle.counting import counted, listed
+from treadle.counting import listed
 from treadle.project.authorship import Author, Lines, Revision, SessionPart, session_part
-from treadle.project.file_histories import FileHistory, file_histories
+from treadle.project.file_histories import FileHistory, file_histories, unknown_writers
 from treadle.project.known_secrets import KnownSecrets
 from treadle.sessions.session import Session
 from treadle.shell.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Blob, Git
@@ -23,7 +25,7 @@ from treadle.workspace.folder import Workspace
 from treadle.workspace.repository import repository_root
 from treadle.workspace.secrets import is_secret
 from treadle.workspace.text import split_lines
-from treadle.workspace.versions import Tree, Version
+from treadle.workspace.versions import Tree, Version, same_content
 
 _MOST_PLACES = 5
 
@@ -81,6 +83,7 @@ class Planner:
         for path in fit:
             if on_disk[path] != plan.head.get(path):
                 self._plan_file(path, on_disk[path])
+        self._name_unknown_writers()
         plan.changes = self._changes()
         plan.private = {edit.path for edit in plan.changes if _is_private(edit, secrets)}
         return plan
@@ -146,6 +149,13 @@ class Planner:
     def _leave_out(self, path: str, reason: str) -> None:
         self._plan.left_out.append(f"{self._shown(path)} is left out: {reason}.")
 
+    def _name_unknown_writers(self) -> None:
+        prefix = self._workspace.root.relative_to(self._git.root)
+        paths = unknown_writers(self._session.log, prefix) - self._plan.blobs.keys()
+        if paths:
+            for path in sorted(paths & self._git.uncommitted()):
+                self._leave_out(path, "it changed while a command ran, and treadle cannot tell who wrote it")
+
     def _plan_deletion(self, path: str) -> None:
         if path not in self._plan.head:
             return
@@ -163,6 +173,9 @@ class Planner:
         base = plan.head.get(source)
         part = self._session_part(path, base, on_disk)
         data = "".join(part.lines).encode("latin-1")
+        if base is None and not data and self._content(on_disk):
+            # All that this new file holds is the user's.
+            return
         blob_hash = self._stored(data, base, on_disk)
         blob = Blob(_mode(history, base, on_disk, blob_hash), blob_hash)
         if blob == plan.head.get(path):
@@ -195,21 +208,31 @@ class Planner:
     def _session_part(self, path: str, base: Blob | None, on_disk: Blob) -> SessionPart:
         steps = self._plan.histories[path].steps
         current = _lines(self._content(on_disk))
-        existed = steps[0].before is not None
-        if base is None and existed and all(step.before for step in steps):
-            # The session's lines alone would be a fragment of the user's file.
-            return SessionPart(current, shared=[1])
         is_converted = self._content(on_disk) != self._tree.data(path)
         revisions = []
         for step in steps:
             revisions.append(Revision(Author.USER, self._lines_of(step.before, path, is_converted)))
             revisions.append(Revision(Author.SESSION, self._lines_of(step.after, path, is_converted)))
         revisions.append(Revision(Author.USER, current))
-        part = session_part(_lines(self._content(base)), revisions)
+        part = session_part(_lines(self._content(base)), revisions, cache(lambda: self._lines_of_commits(path)))
+        is_users_file = base is None and steps[0].before is not None
+        is_touched = (
+            part.lines or self._plan.histories[path].earlier_paths or not same_content(steps[0].before, steps[-1].after)
+        )
+        if is_users_file and is_touched and part.lines != current:
+            # The session's lines alone would be a fragment of the user's file.
+            return SessionPart(current, shared=[1])
         if not all(line.endswith("\n") for line in part.lines[:-1]):
             # A last line without its end cannot have other lines put after it.
             return SessionPart(current, shared=[1])
         return part
+
+    def _lines_of_commits(self, path: str) -> set[str]:
+        """What commits during this session added to the file or removed from it, with and without a line's end."""
+        began = datetime.fromisoformat(self._session.meta.created)
+        changed = self._git.lines_changed_since(began, [path, *self._plan.histories[path].earlier_paths])
+        lines = {line.decode("latin-1") for line in changed}
+        return lines | {f"{line}\n" for line in lines}
 
     def _lines_of(self, version: Version | None, path: str, is_converted: bool) -> Lines:
         if version is None:
@@ -303,5 +326,4 @@ def _shared_places(part: SessionPart, base: Blob | None) -> str:
     if base is None:
         return "git has never had this file, so your own work in it goes in with the session's."
     lines = listed([str(number) for number in part.shared], _MOST_PLACES)
-    places = counted(len(part.shared), "place")
-    return f"your own work is mixed with the session's in {places} (from line {lines}), and goes in with it."
+    return f"your own work is mixed with the session's at line {lines}, and goes in with it."

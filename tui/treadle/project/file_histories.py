@@ -15,8 +15,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from treadle.sessions.entries import Change
 from treadle.sessions.log import Log
-from treadle.workspace.versions import Version
+from treadle.workspace.versions import OTHER, Version
 
 
 class Step(NamedTuple):
@@ -62,14 +63,19 @@ def file_histories(log: Log, workspace: Path, repository: Path, tracked: Iterabl
     return dict(histories)
 
 
+def unknown_writers(log: Log, prefix: Path) -> set[str]:
+    """The files with a change that may as well be the user's, or that was not copied. `prefix` is the workspace's."""
+    changes = [log.change(position) for position in log.applied if not _is_users(log, position)]
+    return {(prefix / change.path).as_posix() for change in changes if _has_unknown_writer(change)}
+
+
 def _steps(log: Log, prefix: Path) -> list[Step]:
     steps = []
     for _, positions in groupby(log.applied, key=lambda position: id(log.provenance[position].origin)):
         together = []
         for position in positions:
             change = log.change(position)
-            is_unknown = change.after is not None and change.after.kind == "other"
-            if is_unknown or _is_users(log, position):
+            if _has_unknown_writer(change) or _is_users(log, position):
                 continue
             step = Step((prefix / change.path).as_posix(), _as_file(change.before), _as_file(change.after))
             if change.moved_from:
@@ -81,7 +87,13 @@ def _steps(log: Log, prefix: Path) -> list[Step]:
 
 
 def _is_users(log: Log, position: int) -> bool:
-    return log.provenance[position].prompt.startswith("!")
+    provenance = log.provenance[position]
+    # In a session that an earlier version stored, only the prompt tells.
+    return provenance.origin.by_user or provenance.prompt.startswith("!")
+
+
+def _has_unknown_writer(change: Change) -> bool:
+    return change.doubt == "writer" or change.after == OTHER
 
 
 def _as_file(version: Version | None) -> Version | None:

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -85,6 +86,15 @@ class Git:
         entries = log.decode(errors="replace").split("\0")
         return [entry.strip() for entry in entries if entry.strip()]
 
+    def lines_changed_since(self, moment: datetime, paths: Iterable[str]) -> set[bytes]:
+        """The lines of those files that commits have added or removed since `moment`, without their line feeds."""
+        if not self.head():
+            return set()
+        plain_patch = ("--patch", "--unified=0", "--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--text")
+        pathspecs = [f":(literal){path}" for path in paths]
+        log = self.run("log", f"--max-age={int(moment.timestamp())}", *plain_patch, "--", *pathspecs)
+        return {row[1:] for row in log.split(b"\n") if row.startswith((b"+", b"-"))}
+
     def staged(self) -> dict[str, Blob]:
         """The whole index, by path."""
         blobs = {}
@@ -142,6 +152,11 @@ class Git:
             if its_tree == tree:
                 return commit
         return ""
+
+    def uncommitted(self) -> set[str]:
+        """The paths that `git status` lists."""
+        rows = self._rows("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        return {row[3:] for row in rows}
 
     def untracked(self) -> list[str]:
         """The files that are not in the index, ignored ones included. An ignored folder is listed as `name/`."""

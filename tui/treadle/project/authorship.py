@@ -98,9 +98,6 @@ class _Blame:
         step = diff(self.lines, revision.lines, anchored=True)
         put_back = self._put_back(step, revision.lines)
         writers = self._writers_in(revision, step, put_back)
-        removers = dict(self.removers)
-        for displaced in put_back.values():
-            removers |= displaced.removers
         self.lines = revision.lines
         self.hunks = diff(self.committed, self.lines, anchored=True)
         added: list[int] = []
@@ -109,7 +106,12 @@ class _Blame:
             added += range(hunk.new_start, hunk.new_end)
             removed += range(hunk.old_start, hunk.old_end)
         self.writers = _assigned(added, self.lines, writers, revision.author)
-        self.removers = _assigned(removed, self.committed, removers, revision.author)
+        removers = _assigned(removed, self.committed, self.removers, revision.author)
+        newly_removed = removers.keys() - self.removers.keys()
+        for displaced in put_back.values():
+            for at in newly_removed & displaced.removers.keys():
+                removers[at] = displaced.removers[at]
+        self.removers = removers
 
     def _put_back(self, step: list[Hunk], lines: Lines) -> dict[Hunk, _Displaced]:
         """The hunks that reverse an earlier one, with the work that they put back. All are noted for later steps."""

@@ -88,11 +88,10 @@ def test_bad_input_gets_the_cause_and_the_fix(run, server, home):
         assert (done.returncode, fix in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
 
 
-@pytest.mark.parametrize(("piped", "told"), [("some log", True), ("", False)])
-def test_piped_input_beside_a_prompt_is_said_to_be_ignored(run, server, piped, told):
-    done = run("Go", stdin=piped)
-    assert (done.returncode, "piped input is ignored" in done.stderr) == (0, told)
-    assert server.chats[0]["messages"][-1]["content"] == "Go"
+@pytest.mark.parametrize(("piped", "sent"), [("some log", "Go\n\nStandard input:\n```\nsome log\n```"), ("", "Go")])
+def test_piped_input_follows_the_prompt(run, server, piped, sent):
+    assert run("Go", stdin=piped).returncode == 0
+    assert server.chats[0]["messages"][-1]["content"] == sent
 
 
 def test_undo_after_a_session_without_changes_points_to_the_earlier_ones(run, project):

@@ -126,7 +126,7 @@ def test_the_docs_name_every_event_and_field_that_run_prints(server, project):
     assert {name for event in events for name in (event["type"], *event) if f"`{name}`" not in PAGE} == set()
     files = {each["path"]: (each["moved_from"], each["deleted"]) for each in events if each.get("kind") == "file"}
     assert (files["moved.txt"], files["c.txt"], len(files)) == (("b.txt", False), ("", True), 4)
-    assert (done.returncode, "piped input is ignored" in done.stderr, contents(project)) == (0, True, FILES)
+    assert (done.returncode, contents(project)) == (0, FILES)
 
 
 def shell(line, project):

@@ -19,6 +19,7 @@ from treadle.config.hosts import shown
 from treadle.disk import PRIVATE_FILE, private_folder
 from treadle.errors import TreadleError
 from treadle.printable import printable
+from treadle.token_shapes import token_spans
 
 MAX_BYTES = 2**20
 """The size of the log, and of the one older log that is kept."""
@@ -83,7 +84,8 @@ class _Redacting(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         text = super().format(record)
-        for secret in self._secrets:
+        tokens = [text[start:end] for start, end in token_spans(text)]
+        for secret in [*tokens, *self._secrets]:
             text = text.replace(secret, HIDDEN)
         # Cut only afterwards, or half of a secret could stay behind.
         return printable(_SECRET_TEXT.sub(HIDDEN, text)[:MAX_ENTRY])

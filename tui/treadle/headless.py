@@ -20,9 +20,20 @@ from treadle.commands import BY_NAME, UnknownCommand, run_slash
 from treadle.commands.base import User
 from treadle.config import Config
 from treadle.errors import TreadleError
-from treadle.events import ActionProposal, CommandProposal, Decision, Event, FileProposal, Finished, Notice, Proposal
+from treadle.events import (
+    ActionProposal,
+    CommandProposal,
+    Decision,
+    Enclosures,
+    Event,
+    FileProposal,
+    Finished,
+    Notice,
+    Proposal,
+)
 from treadle.messages import Message, Text
 from treadle.printable import printable, revealed
+from treadle.quoting import fenced
 from treadle.slash import Slash, parse_slash
 
 if TYPE_CHECKING:
@@ -33,7 +44,10 @@ EXIT_CODES = {"done": 0, "error": 1, "step_limit": 3, "loop": 3, "bad_replies": 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-async def run(config: Config, root: Path, prompt: str, session: "Session | None", as_json: bool) -> int:
+async def run(
+    config: Config, root: Path, prompt: str, session: "Session | None", as_json: bool, piped: str = ""
+) -> int:
+    """`piped` is what came on standard input: the prompt itself, or a text to go with it."""
     # `treadle diff` and `treadle undo` print through this module, and should not wait for the agent to load.
     from treadle.wiring import build_agent
 
@@ -44,18 +58,22 @@ async def run(config: Config, root: Path, prompt: str, session: "Session | None"
         return Decision(False)
 
     agent = build_agent(config, root, refuse, session)
+    agent.note_pasted(piped)
+    enclosures = Enclosures()
+    if piped and piped != prompt:
+        enclosures = Enclosures(texts=(f"Standard input:\n{fenced(piped)}",))
     try:
-        ending = await _answer(agent, prompt, output, is_resumed=session is not None)
+        ending = await _answer(agent, prompt, enclosures, output, is_resumed=session is not None)
     finally:
         await agent.close()
     return EXIT_CODES[ending.reason]
 
 
-async def _answer(agent: "Agent", prompt: str, output: "Output", is_resumed: bool) -> Finished:
+async def _answer(agent: "Agent", prompt: str, enclosures: Enclosures, output: "Output", is_resumed: bool) -> Finished:
     slash = parse_slash(prompt)
     if not slash:
-        return await _follow(agent, agent.run(prompt), output)
-    user = ShellUser(output, agent)
+        return await _follow(agent, agent.run(prompt, enclosures), output)
+    user = ShellUser(output, agent, enclosures)
     command = asyncio.create_task(_run_command(agent, slash, user, is_resumed))
     for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, command.cancel)
@@ -103,10 +121,11 @@ class ShellUser(User):
 
     is_present = False
 
-    def __init__(self, output: "Output", agent: "Agent | None" = None) -> None:
+    def __init__(self, output: "Output", agent: "Agent | None" = None, enclosures: Enclosures | None = None) -> None:
         self.output = output
         self.turn: AsyncGenerator[Event] | None = None
         self._agent = agent
+        self._enclosures = enclosures
 
     async def say(self, text: str) -> None:
         self.output.say(text)
@@ -130,7 +149,7 @@ class ShellUser(User):
 
     async def send(self, prompt: str) -> None:
         assert self._agent, "only `treadle run` starts turns"
-        self.turn = self._agent.run(prompt)
+        self.turn = self._agent.run(prompt, self._enclosures)
 
     async def follow(self, doing: str, events: AsyncGenerator[Event]) -> None:
         self.turn = events

@@ -116,6 +116,10 @@ class Agent:
         """Have the running turn give `prompt` to the model at its next step."""
         self.waiting.append(prompt)
 
+    def note_pasted(self, text: str) -> None:
+        """Say that `text` came into a prompt without being typed, so that it gives the model no secret."""
+        self.project.door.note_pasted(text)
+
     def take_back(self) -> str | None:
         """The latest prompt that has yet to reach the model."""
         return self.waiting.pop() if self.waiting else None
@@ -169,18 +173,19 @@ class Agent:
         gate = Gate.wide_open(self.config, self.root)
         calls = Calls(self._catalogue, self.project, self.journal, gate, stream, author=author)
         call = self._catalogue.command_call(command)
-        mask = self.project.door.masked
+        door = self.project.door
+        await asyncio.to_thread(door.learn_secrets)
         if running is None:
             with self._running_turn(calls, stream) as turn:
-                self.session.append(Said(Message("user", mask(f"!{command}"))))
+                self.session.append(Said(Message("user", door.masked(f"!{command}"))))
                 stream.emit(Started(self.session.id, f"!{command}"))
                 await turn.call(call)
             return Finished("done")
         # The running turn may have calls open, so it adds these messages at its next step.
         result = await calls.run_one(call, self.context.budget)
-        told = result.message(call, mask(result.text))
-        prompt = Message("user", mask(f"!{command}"), steering=True)
-        running.tell_later(prompt, Message("assistant", calls=(call,)), told)
+        told = result.message(call, door.masked(result.text))
+        prompt = Message("user", door.masked(f"!{command}"), steering=True)
+        running.tell_later(prompt, Message("assistant", calls=(door.masked_call(call),)), told)
         stream.emit(CallFinished.of(told))
         return Finished("done")
 
@@ -266,6 +271,7 @@ class Agent:
     async def connect(self) -> None:
         """Find the server and pick a model, without loading it."""
         await self.client.connect(self.session.meta.model)
+        await asyncio.to_thread(self.project.door.learn_secrets)
 
     async def prepare(self) -> list[Notice]:
         """Connect, and make the tools and the system prompt ready. Gives what the user should hear of it."""

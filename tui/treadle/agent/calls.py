@@ -187,6 +187,8 @@ class Calls:
         self._stream.emit(self._catalogue.describe(call))
         tool = self._checked_tool(call)
         door = self._project.door
+        if not tool.read_only and not tool.writes:
+            door.masks.refuse_masks(json.dumps(own_arguments(call)))
         scope = Scope(
             workspace=door.workspace,
             budget=budget,

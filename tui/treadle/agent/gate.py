@@ -24,9 +24,10 @@ from treadle.events import (
     Proposal,
     Reviewer,
 )
-from treadle.shell.allowlist import is_allowed
+from treadle.shell.allowlist import arguments_of, is_allowed
 from treadle.shell.sandbox import require_sandbox
 from treadle.tools.door import Closed, Door
+from treadle.workspace.secrets import names_a_secret
 
 
 class Gate:
@@ -188,7 +189,10 @@ class Gate:
         return not self._is_allowed(proposal.command)
 
     def _is_allowed(self, command: str) -> bool:
-        return is_allowed(command, [*self._allowed, *self._allowed_in_conversation])
+        """Allowing a program, such as `tail`, is no leave to read a secret with it."""
+        if not is_allowed(command, [*self._allowed, *self._allowed_in_conversation]):
+            return False
+        return not any(names_a_secret(argument, self._root) for argument in arguments_of(command))
 
 
 def _casefolded(path: Path) -> Path:

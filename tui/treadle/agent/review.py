@@ -96,6 +96,11 @@ class Review:
         project_check = self._project.checks.command
         check = check or project_check
         self._believed = {edit.path: self._project.door.last_seen(edit.source, edit.old) for edit in changes}
+        try:
+            self._refuse_masks(changes)
+        except Refusal as refusal:
+            self._fail(list(changes), f"Not written. {refusal}")
+            return self._reviewed
         edits = self._rebase(list(changes))
         while edits:
             proposal = await self._make_proposal(edits, note, check)
@@ -104,6 +109,12 @@ class Review:
         if applied and check and check == project_check:
             await self._run_check(calls[applied.paths[-1]][-1])
         return self._reviewed
+
+    def _refuse_masks(self, changes: ChangeSet) -> None:
+        """Whichever tool or strategy made the change, no mask is written in the place of a secret."""
+        for edit in changes:
+            if edit.old != edit.new and not edit.binary:
+                self._project.door.masks.refuse_masks(edit.new_text, but_not_in=edit.old_text)
 
     async def syntax_error(self, edit: FileEdit) -> str | None:
         """An error that `edit` brings in, if that can be known before the review opens."""

@@ -38,7 +38,8 @@ def forget_dropped(context: Sequence[Message], door: Door) -> None:
     kept = wellformed("\n".join([*(message.text for message in context), *written]).replace("\r\n", "\n"))
     for name, data in door.seen_files().items():
         with suppress(Refusal):
-            if wellformed(door.workspace.decode(name, data).replace("\r\n", "\n").strip()) in kept:
+            text = wellformed(door.workspace.decode(name, data).replace("\r\n", "\n").strip())
+            if text in kept or door.masked(text) in kept:
                 continue
         door.forget(name)
 

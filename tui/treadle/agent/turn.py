@@ -35,6 +35,7 @@ from treadle.tools.edit_calls import calls_for
 from treadle.tools.result import Result
 
 _BYTES_PER_TOKEN_AT_BEST = 5
+_MASKED_IN_PROMPT = "A secret in the prompt was masked. To give it to the model, type it, or name its file with @."
 
 logger = logging.getLogger(__name__)
 
@@ -198,7 +199,7 @@ class Turn:
 
     def tell(self, text: str, summary: str) -> None:
         """Add a message of treadle's own for the model. A reopened session shows `summary` for it."""
-        self._session.append(Said(Message("user", text, automatic=True, summary=summary)))
+        self._session.append(Said(Message("user", self.door.masked(text), automatic=True, summary=summary)))
 
     def tell_later(self, *messages: Message) -> None:
         """Add to the conversation as soon as no call is open: at the next step, or when the turn has ended."""
@@ -238,11 +239,16 @@ class Turn:
     async def _save_prompt(self, typed: str, enclosed: Enclosures, remarks: list[str], steering: bool) -> list[Notice]:
         """Save the prompt with the files that it names and treadle's `remarks`. Gives what the user should hear."""
         expanded = await asyncio.to_thread(self.project.expand, typed)
-        prompt = "\n\n".join([expanded, *enclosed.texts])
+        await asyncio.to_thread(self.door.learn_secrets)
+        self.door.permit_typed(typed)
+        unmasked = "\n\n".join([expanded, *enclosed.texts])
+        prompt = self.door.masked(unmasked)
         if len(prompt.encode(errors="replace")) > self.client.window * _BYTES_PER_TOKEN_AT_BEST:
             raise self.too_long()
         entries = await self._prepare_context()
-        texts, pictures, notices = await self._attach(prompt, typed)
+        texts, pictures, notices = await self._attach(unmasked, typed)
+        if prompt != unmasked:
+            notices.append(Notice(_MASKED_IN_PROMPT, "warning"))
         pictures += enclosed.pictures
         model = self.client.model
         if pictures and model and not model.vision:
@@ -280,12 +286,14 @@ class Turn:
     # Saving calls and their results
 
     def _save_calls(self, calls: Sequence[ToolCall]) -> None:
-        message = Message("assistant", calls=tuple(calls))
+        message = Message("assistant", calls=tuple(map(self.door.masked_call, calls)))
         self._session.append(Said(message))
         self.emit(Replied(message))
 
     def _save_results(self, batch: Batch) -> None:
         """The results of a batch are saved together, with what the model has seen through them."""
+        # Not in a thread: a turn that was stopped meanwhile would lose the results. The prompt has paid for the search.
+        self.door.learn_secrets()
         if batch.changed_files:
             self._repeats.clear()
         messages: list[Message] = []

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from treadle.cli.options import add_agent_options, config_from
 from treadle.cli.resume import earlier_session
-from treadle.errors import TreadleError
+from treadle.errors import Refusal, TreadleError
+from treadle.slash import parse_slash
 
 MAX_PROMPT_BYTES = 20 * 2**20
+PIPE_SECONDS = 5
+"""How long to wait for the first byte of piped input."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,33 +36,46 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         config = config_from(arguments)
         prompt = arguments.prompt
+        piped = ""
         if prompt == "-":
-            prompt = _standard_input(config.encoding)
+            prompt = piped = _standard_input(config.encoding)
         if not prompt.strip():
             arguments.usage_error("the prompt is empty")
-        if arguments.prompt != "-" and _input_is_piped():
-            print("treadle: piped input is ignored. To use it, give - as the prompt.", file=sys.stderr)
+        if not piped and _takes_input(prompt) and _has_piped_input():
+            piped = _standard_input(config.encoding)
         root = Path.cwd().resolve()
         session = earlier_session(arguments, config, root)
     except TreadleError as error:
         if arguments.json:
             headless.JsonOutput().event(Finished("error", str(error)))
         raise
-    return asyncio.run(headless.run(config, root, prompt, session, arguments.json))
+    return asyncio.run(headless.run(config, root, prompt, session, arguments.json, piped))
 
 
-def _input_is_piped() -> bool:
-    """A pipe or a file, as opposed to a terminal or /dev/null. A pipe that was closed while empty does not count."""
+def _takes_input(prompt: str) -> bool:
+    """Commands that work on a session, such as /undo, leave standard input to whatever runs next."""
+    from treadle.commands import BY_NAME
+
+    slash = parse_slash(prompt)
+    return slash is None or slash.name not in BY_NAME or not BY_NAME[slash.name].needs_session
+
+
+def _has_piped_input() -> bool:
+    """Whether standard input has something to read. A program that starts treadle may leave it open and silent."""
     try:
-        info = os.fstat(0)
-        if not stat.S_ISFIFO(info.st_mode):
-            return stat.S_ISREG(info.st_mode) and info.st_size > 0
-        poll = select.poll()
-        poll.register(0, select.POLLIN)
-        is_closed_and_empty = poll.poll(0) == [(0, select.POLLHUP)]
-        return not is_closed_and_empty
+        mode = os.fstat(0).st_mode
     except OSError:
         return False
+    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
+        return stat.S_ISREG(mode)
+    ready, _, _ = select.select([0], [], [], PIPE_SECONDS)
+    if not ready:
+        print(
+            f"treadle: nothing came on standard input in {PIPE_SECONDS} s, so the prompt goes without it. "
+            "To wait for a slow program, give - as the prompt. To skip the wait, add </dev/null.",
+            file=sys.stderr,
+        )
+    return bool(ready)
 
 
 def _standard_input(encoding: str) -> str:
@@ -68,5 +84,8 @@ def _standard_input(encoding: str) -> str:
     data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
     if len(data) > MAX_PROMPT_BYTES:
         raise TreadleError(f"Standard input is over {MAX_PROMPT_BYTES >> 20} MB. Name a file in the prompt instead.")
-    text = decode(data, encoding)[0]
+    try:
+        text = decode(data, encoding)[0]
+    except Refusal:
+        raise TreadleError("Standard input is not text. Pipe in text only, or add </dev/null.") from None
     return text.replace("\r\n", "\n").strip("\n")

@@ -71,7 +71,7 @@ def open_excerpt(door: Door, path: str, edit: FileEdit | None = None) -> FileExc
     """The file with none of its lines shown yet. It need not exist."""
     data = door.read(path)
     door.workspace.decode(path, data or b"")
-    return FileExcerpt(edit or FileEdit.of(path, data, door.workspace.encoding), frozenset(), door.masked)
+    return FileExcerpt(edit or FileEdit.of(path, data, door.workspace.encoding), frozenset(), door.masks)
 
 
 def is_small(excerpt: FileExcerpt) -> bool:

@@ -21,7 +21,7 @@ from treadle.messages import Picture
 from treadle.quoting import fenced
 from treadle.tools.door import Closed, Door
 from treadle.tools.read import Area, read
-from treadle.workspace.mentions import Mention
+from treadle.workspace.mentions import OPENING_QUOTES, Mention
 from treadle.workspace.text import split_lines
 
 MOST_ATTACHMENTS = 20
@@ -65,7 +65,7 @@ def plan(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget:
     `typed` are the mentions in the user's own words. Only there does `@.env` give permission to send a secret.
     """
     preview = door.for_preview()
-    preview.permit_names(consented(typed))
+    preview.permit_names(consented(door, typed))
     with_lines = {mention.path for mention in named if mention.lines}
     planned: dict[tuple[str, object], Attachment] = {}
     for mention in named:
@@ -99,14 +99,15 @@ def _kind(mention: Mention) -> AttachmentKind:
     return "file"
 
 
-def consented(typed: Sequence[Mention]) -> set[str]:
-    """The paths in the workspace that the user has permitted by marking them with `@`."""
+def consented(door: Door, typed: Sequence[Mention]) -> set[str]:
+    """The paths in the workspace that the user has permitted by marking them with an `@` that they typed."""
     paths = set()
     for mention in typed:
         path = Path(mention.path)
         # A link with a harmless name is not the user's word for the secret behind it.
         has_own_name = Path(mention.written).name == path.name
-        if mention.manner == "marked" and has_own_name and not path.is_absolute():
+        is_pasted = any(door.was_pasted(f"@{quote}{mention.written}") for quote in ("", *OPENING_QUOTES))
+        if mention.manner == "marked" and has_own_name and not is_pasted and not path.is_absolute():
             paths.add(mention.path)
     return paths
 

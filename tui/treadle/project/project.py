@@ -126,7 +126,7 @@ class Project:
         """
         named = mentions(self.door.workspace, prompt)
         named_by_user = named if typed == prompt else mentions(self.door.workspace, typed)
-        self.door.permit_names(attachments.consented(named_by_user))
+        self.door.permit_names(attachments.consented(self.door, named_by_user))
         planned = attachments.plan(self.door, named, named_by_user, budget)
         return attachments.attach(self.door, planned, budget, refused)
 

@@ -51,6 +51,14 @@ def is_allowed(command: str, prefixes: Iterable[str]) -> bool:
     return bool(parts) and all(_begins_with_any(words, allowed) for words in parts)
 
 
+def arguments_of(command: str) -> list[str]:
+    """The arguments of each plain part of `command`."""
+    arguments = []
+    for words in _words_of_parts(command):
+        arguments += words[1:]
+    return arguments
+
+
 def is_read_only(command: str) -> bool:
     """Whether each part of `command` is a program for looking at things. Only a sandbox can hold it to that."""
     prefixes = _READ_ONLY.split()

@@ -160,8 +160,10 @@ def _mounts(view: View, temporary: Path | None) -> list[str]:
 def _cleaned_git_settings(view: View) -> Iterator[tuple[Path, bytes]]:
     """Each of git's settings files that holds a token, with its contents less the token. git needs the rest."""
     shown = [path for path, access in view.paths.items() if access == "read" and not path.is_symlink()]
-    files = [path / "config" for path in shown if path.name == ".git"]
-    files += [path for path in shown if path.name in (".gitconfig", "config")]
+    files = [path for path in shown if path.name in (".gitconfig", "config")]
+    for path in shown:
+        if path.name == ".git":
+            files += _settings_in(path)
     for file in files:
         with suppress(OSError):
             if not file.is_file() or file.is_symlink():
@@ -169,3 +171,11 @@ def _cleaned_git_settings(view: View) -> Iterator[tuple[Path, bytes]]:
             data = file.read_bytes()
             if _GIT_CREDENTIAL.search(data):
                 yield file, _GIT_CREDENTIAL.sub(b"", data)
+
+
+def _settings_in(git_folder: Path) -> Iterator[Path]:
+    """The settings files of a repository, and those of its submodules and worktrees."""
+    for folder, folders, files in os.walk(git_folder):
+        if "HEAD" in files or Path(folder) == git_folder:
+            folders[:] = [name for name in folders if name in ("modules", "worktrees")]
+            yield from (Path(folder, name) for name in files if name in ("config", "config.worktree"))

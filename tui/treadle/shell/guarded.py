@@ -84,7 +84,7 @@ class GuardedPaths:
             suffix = os.path.splitext(entry.name)[1]  # noqa: PTH122 - a Path for each file is slow
             if may_read and suffix in _MAY_HOLD_A_KEY and entry.stat().st_size <= LARGEST_KEY_FILE:
                 data = Path(entry).read_bytes()
-        return self.is_secret(entry.name, data)
+        return self.is_secret(entry.path, data)
 
     def _too_many(self, what: str) -> TreadleError:
         return TreadleError(f"The sandbox cannot guard {self.top}: it holds over {what}. Work in a smaller project.")

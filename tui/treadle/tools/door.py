@@ -1,16 +1,23 @@
 """The one way by which a file's text reaches the model.
 
-The door does two jobs. It keeps back secrets and files outside the workspace until the user permits them. And it
-remembers each file as the model last saw it, because an overwrite is allowed only for a file that the model has seen
-whole, and is rebased from that text if the user has saved since.
+The door does two jobs. It keeps back secret files and files outside the workspace until the user permits them, and
+masks the secrets in any other text. And it remembers each file as the model last saw it, because an overwrite is
+allowed only for a file that the model has seen whole, and is rebased from that text if the user has saved since.
 """
 
+import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from treadle.errors import Refusal
-from treadle.printable import holds_key, without_key
+from treadle.messages import ToolCall
+from treadle.printable import holds_key
 from treadle.workspace.folder import Workspace
+from treadle.workspace.known_secrets import text_of
+from treadle.workspace.masking import Masks
+from treadle.workspace.secret_files import SecretFiles
 from treadle.workspace.secrets import is_secret
 
 
@@ -27,7 +34,11 @@ class Door:
 
     def __init__(self, workspace: Workspace, key: str = "") -> None:
         self.workspace = workspace
+        self.masks = Masks(key)
         self._key = key
+        self._secret_files = SecretFiles(workspace.root)
+        self._learning = threading.Lock()
+        self._pasted: set[str] = set()
         self._permitted: set[str] = set()
         self._seen: dict[str, bytes] = {}
         self._partly_seen: set[str] = set()
@@ -46,20 +57,56 @@ class Door:
     def read(self, path: str) -> bytes | None:
         """The bytes of a file that the model may see; None if it does not exist. Raises `Closed` for any other."""
         name = self.name(path)
-        is_open = name in self._permitted or name in self._seen
         place = Path(name)
-        if place.is_absolute():
-            if not is_open:
-                raise Closed(name, "is outside the workspace")
-            return Workspace(place.parent).read(place.name)
-        data = self.workspace.read(name)
-        if data is not None and not is_open and (is_secret(path) or is_secret(name, data)):
+        if not place.is_absolute():
+            data = self.workspace.read(name)
+        elif name in self._permitted:
+            data = Workspace(place.parent).read(place.name)
+        else:
+            raise Closed(name, "is outside the workspace")
+        if data is None or not (is_secret(path) or is_secret(name, data)):
+            return data
+        self.masks.known.learn(data)
+        if name in self._permitted:
+            self.masks.give(self.masks.secrets_in(text_of(data)))
+        elif data != self._seen.get(name):
+            # To have seen or written a file is no leave for what the user has put in it since.
             raise Closed(name, "probably holds secrets")
         return data
 
     def masked(self, text: str) -> str:
-        """Every request passes through this last, so that no text can carry the server's key to the model."""
-        return without_key(text, self._key)
+        """All that goes to the model or into the session passes through this, so that it carries no secret."""
+        return self.masks.masked(text)
+
+    def masked_call(self, call: ToolCall) -> ToolCall:
+        """A call that treadle makes in the model's name, as the model may read it."""
+        return replace(call, arguments=self._masked_value(call.arguments))
+
+    def _masked_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._masked_value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked_value(item) for item in value]
+        if isinstance(value, str):
+            return self.masked(value)
+        return value
+
+    def learn_secrets(self) -> None:
+        """Catch up with the project's secret files, so that `masked` knows their values. This reads the disk."""
+        with self._learning:
+            for data in self._secret_files.changed():
+                self.masks.known.learn(data)
+
+    def note_pasted(self, text: str) -> None:
+        """Note a text that was pasted or piped into a prompt. Nothing in it counts as the user's word."""
+        self._pasted = self._pasted | {text}
+
+    def was_pasted(self, words: str) -> bool:
+        return any(words in text for text in self._pasted)
+
+    def permit_typed(self, prompt: str) -> None:
+        """Let the model have the secrets that the user has typed out in `prompt`."""
+        self.masks.give(secret for secret in self.masks.secrets_in(prompt) if not self.was_pasted(secret))
 
     def permit(self, path: str) -> None:
         """Let the model read a secret, or a file outside the workspace, for the rest of the conversation."""
@@ -74,7 +121,8 @@ class Door:
     def for_preview(self) -> "Door":
         """A door that opens for the same files, where reading leaves no trace in this one."""
         preview = Door(self.workspace)
-        preview.permit_names([*self._permitted, *self._seen])
+        preview.permit_names(self._permitted)
+        preview._seen = dict(self._seen)
         return preview
 
     def saw(self, path: str, data: bytes, whole: bool = True, fresh: bool = True) -> None:
@@ -116,6 +164,7 @@ class Door:
 
     def start_conversation(self) -> None:
         self._permitted.clear()
+        self.masks.take_back_given()
         self.forget_all()
 
     def forget(self, name: str) -> None:

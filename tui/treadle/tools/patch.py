@@ -132,7 +132,7 @@ def _edited(patch: FilePatch, path: str, scope: Scope) -> FileEdit:
     if current is None and edits[0].old.strip():
         raise Refusal(f"{name} does not exist. Check the path with list_files, or create it with write_to_file.")
     unchanged = FileEdit.of(name, current, scope.workspace.encoding)
-    return complete(unchanged.to(_with_final_newline(edited_text(unchanged, edits), patch)))
+    return complete(unchanged.to(_with_final_newline(edited_text(unchanged, edits, scope.door), patch)))
 
 
 def _with_final_newline(text: str, patch: FilePatch) -> str:

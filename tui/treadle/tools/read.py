@@ -133,7 +133,7 @@ def read(door: Door, path: str, budget: int, start: int | None = None, end: int 
     wanted = lines[first - 1 : last]
     shown = fitting(wanted, budget - len(guide))
     if not shown:
-        shown = [f"{wanted[0][: budget // 2]}… (cut)\n"]
+        shown = [f"{door.masked(wanted[0])[: budget // 2]}… (cut)\n"]
     span = f"{first}-{first + len(shown) - 1} of {len(lines)}"
     body = f"{guide}Lines {span}:\n{''.join(shown)}"
     if len(shown) < len(wanted):

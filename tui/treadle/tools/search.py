@@ -136,10 +136,11 @@ def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) ->
         line_end = text.find("\n", found)
         if line_end < 0:
             line_end = len(text)
-        # Of a long line, only the part around the match is shown.
-        start = max(line_start, found - _LINE_LENGTH // 2)
-        end = min(line_end, start + _LINE_LENGTH)
-        yield f"{area.prefix}{name}:{line_number}: {text[start:end]}"
+        # Of a long line, only the part around the match is shown. A secret that was cut could not be masked later.
+        line = area.door.masked(text[line_start:line_end])
+        column = len(area.door.masked(text[line_start:found]))
+        start = max(0, column - _LINE_LENGTH // 2)
+        yield f"{area.prefix}{name}:{line_number}: {line[start : start + _LINE_LENGTH]}"
         at = line_end + 1
         line_number += 1
 

@@ -22,6 +22,7 @@ from treadle.code.languages import language_of
 from treadle.errors import Refusal
 from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
+from treadle.tools.door import Door
 from treadle.tools.typed import PATH_SPELLINGS, Unlisted, typed_tool
 from treadle.workspace.text import misreading, with_unread_bytes
 
@@ -55,11 +56,12 @@ async def _write(arguments: WriteArguments, scope: Scope) -> FileEdit:
     if arguments.mode not in _OVERWRITING:
         raise Refusal("write_to_file has no such mode. Send it without, and set permissions with a command.")
     unchanged = FileEdit.of(name, _overwritten(name, scope), scope.workspace.encoding)
-    return await asyncio.to_thread(_rewritten, unchanged, arguments.content)
+    return await asyncio.to_thread(_rewritten, unchanged, arguments.content, scope.door)
 
 
-def _rewritten(unchanged: FileEdit, content: str) -> FileEdit:
+def _rewritten(unchanged: FileEdit, content: str, door: Door) -> FileEdit:
     old = unchanged.old_text
+    content = door.masks.restored(content, old)
     if _is_misplaced_patch(unchanged.path, old, content):
         raise Refusal("content must be the whole file, not a patch. Use replace_in_file for a part.")
     if _has_copied_numbers(old, content):
@@ -123,7 +125,7 @@ def staged(name: str, scope: Scope) -> bytes | None:
 
 def _unread(name: str, data: bytes, scope: Scope) -> Refusal:
     """The refusal to overwrite an unread file. It shows the file if that fits, which spares a call."""
-    text = scope.workspace.decode(name, data)
+    text = scope.door.masked(scope.workspace.decode(name, data))
     refused = f"{name} exists and you have not read it, so it was not overwritten."
     whole = f"{refused} Write it again, keeping what should stay, or use replace_in_file. It holds:\n{text}"
     fits = len(whole) <= scope.budget
@@ -149,15 +151,18 @@ async def _replace(arguments: ReplaceArguments, scope: Scope) -> FileEdit:
         raise Refusal("old_text and new_text are the same, so nothing would change. Put the changed text in new_text.")
     unchanged = FileEdit.of(name, current, workspace.encoding)
     try:
-        return await asyncio.to_thread(lambda: complete(unchanged.to(edited_text(unchanged, edits))))
+        return await asyncio.to_thread(lambda: complete(unchanged.to(edited_text(unchanged, edits, scope.door))))
     except Refusal as refusal:
         raise Refusal(f"{name} was not changed. {refusal}"[: scope.budget]) from None
 
 
-def edited_text(file: FileEdit, edits: Sequence[Edit]) -> str:
+def edited_text(file: FileEdit, edits: Sequence[Edit], door: Door) -> str:
     """The file's text with `edits`, whose texts the model copied from the file as it was shown."""
     text = file.old_text
-    as_stored = [replace(edit, old=with_unread_bytes(edit.old, text)) for edit in edits]
+    as_stored = []
+    for edit in edits:
+        old = with_unread_bytes(door.masks.restored(edit.old, text), text)
+        as_stored.append(replace(edit, old=old, new=door.masks.restored(edit.new, text)))
     try:
         return apply_edits(text, as_stored)
     except Refusal as refusal:

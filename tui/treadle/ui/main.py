@@ -121,7 +121,7 @@ class MainScreen(Screen[None]):
             # What start-up made stays for good, so no collection need look at it.
             gc.freeze()
             gc.enable()
-        self.prompt.recall.earlier[:0] = self._history.read()
+        self.prompt.recall.load(self._history.read())
         module = await asyncio.to_thread(import_module, "treadle.ui.panes")
         self.panes = module.Panes(self.frame, self.look.palette, self.config.folders.data, self._type_in_prompt)
         await self.panes.mount(self)
@@ -152,6 +152,11 @@ class MainScreen(Screen[None]):
         self.set_timer(REACTION_SECONDS, self._offer_review)
         async with self._in_order:
             await commands.submit(conversation, event.text)
+
+    @work
+    async def on_prompt_pasted(self, event: Prompt.Pasted) -> None:
+        conversation = await self._ready()
+        conversation.agent.note_pasted(event.text)
 
     @work
     async def on_prompt_emptied(self, event: Prompt.Emptied) -> None:

@@ -23,7 +23,9 @@ from treadle.workspace.spelling import from_url, unescaped
 MAX_CANDIDATES = 500
 MAX_SEARCHED_FILES = 200_000
 
-_AT = re.compile(r"""(?<![A-Za-z0-9_.])@(?=\S)["'`“‘]?""")
+OPENING_QUOTES = "\"'`“‘"
+
+_AT = re.compile(rf"(?<![A-Za-z0-9_.])@(?=\S)[{OPENING_QUOTES}]?")
 _FULL_PATH = re.compile(r"""(?<![^ \t\r\n])["']?(?=(?:file://|~)?/[^\s/])|(?<![^ \t\r\n])(?=file:///)""")
 _QUOTED = re.compile(r"""(?<![A-Za-z0-9])(?=["'`“‘「]([^"'`”’」\n]{1,255})["'`”’」])""")
 _WORD = re.compile(r"[\w./\\+~-]+")

@@ -3,7 +3,7 @@
 A row is a line's index, counted from 0. A `Definition` counts its lines from 1, as an editor does.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from treadle.code.definition import Definition
 from treadle.code.definitions import definitions
 from treadle.code.languages import language_of
 from treadle.messages import wellformed
+from treadle.workspace.masking import Masks
 from treadle.workspace.text import split_lines
 
 LONG_LINES = 24
@@ -61,8 +62,8 @@ class FileExcerpt:
     file: FileEdit
     """The text is that of its `new` side, so an answer can build on a change that is not applied yet."""
     shown: frozenset[int]
-    masked: Callable[[str], str] = str
-    """What the model is sent in place of a text."""
+    masks: Masks = field(default_factory=Masks, compare=False)
+    """The model is shown the file's secrets masked."""
 
     @property
     def path(self) -> str:
@@ -116,10 +117,10 @@ class FileExcerpt:
         text = "".join(f"{line}\n" for line in [*lines, *self.lines[done:]])
         if old and not old.endswith("\n"):
             text = text.removesuffix("\n")
-        return self.file.to(retyped(old, text, self._readable))
+        return self.file.to(self.masks.restored(retyped(old, text, self._readable), old))
 
     def _readable(self, text: str) -> str:
-        return self.masked(wellformed(text))
+        return self.masks.masked(wellformed(text))
 
 
 def lines_of(text: str) -> list[str]:

@@ -61,6 +61,12 @@ class Prompt(TextArea, inherit_bindings=False):
         text: str
 
     @dataclass
+    class Pasted(Message):
+        """This text came into the box without being typed."""
+
+        text: str
+
+    @dataclass
     class Emptied(Message):
         """These texts have left the box, sent or not, and belong in the history."""
 
@@ -103,7 +109,9 @@ class Prompt(TextArea, inherit_bindings=False):
         if len(text) > MAX_PASTE:
             self.notify(f"That paste is over {MAX_PASTE:,} characters. Save it as a file and name that with @.")
             return
-        self.type(self._pastes.fold(printable(text.replace("\r\n", "\n").replace("\r", "\n"))))
+        text = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.post_message(self.Pasted(text))
+        self.type(self._pastes.fold(text))
 
     def put_back(self, text: str) -> None:
         """Return a prompt that was not sent, ahead of whatever has been typed since."""
@@ -242,7 +250,11 @@ class Prompt(TextArea, inherit_bindings=False):
         return found[0]
 
     def _step(self, by: int) -> None:
-        self._replace_all(self.recall.step(by, self._pastes.unfold(self.text)))
+        text = self.recall.step(by, self._pastes.unfold(self.text))
+        # The history does not say which parts of a prompt from an earlier run were pasted.
+        if text in self.recall.from_earlier_runs:
+            self.post_message(self.Pasted(text))
+        self._replace_all(text)
 
     def _replace_last(self, old: str, new: str) -> None:
         row, column = self.cursor_location

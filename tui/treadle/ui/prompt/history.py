@@ -33,9 +33,14 @@ class Recall:
 
     def __init__(self) -> None:
         self.earlier: list[str] = []
+        self.from_earlier_runs: list[str] = []
         self.back = 0
         """How many prompts back the box is; 0 is the new prompt."""
         self._left: dict[int, str] = {}
+
+    def load(self, prompts: list[str]) -> None:
+        self.from_earlier_runs = prompts
+        self.earlier[:0] = prompts
 
     def step(self, by: int, text: str) -> str:
         """Leave `text` behind, and give what the box should hold instead."""

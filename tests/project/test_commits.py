@@ -178,10 +178,13 @@ async def test_work_that_the_model_stashed_and_brought_back_is_still_the_users(p
 async def test_a_file_that_was_saved_while_a_command_ran_is_left_out_and_named(project, git, start, work):
     start({"a": TEXT, "b": TEXT})
     await work.runs("echo six >>a")
-    running = asyncio.create_task(work.runs("touch .git/begun; sleep 3"))
+    os.mkfifo(project / ".git/go")
+    running = asyncio.create_task(work.runs("touch .git/begun; read word <.git/go"))
     await until((project / ".git/begun").exists)
-    await asyncio.sleep(1.5)
+    await asyncio.sleep(1)
     write(project, {"b": "mine\n"})
+    await asyncio.sleep(1)
+    write(project, {".git/go": "go\n"})
     await running
     assert "b is left out" in await work.commit()
     assert git("status", "--short") == " M b\n"

@@ -351,7 +351,7 @@ class Agent:
 
     async def plan_commit(self) -> CommitPlan:
         """Exactly what a commit of this session's work would hold."""
-        return await asyncio.to_thread(self.project.commits.plan, self.session)
+        return await asyncio.to_thread(self.project.commits.plan, self.history)
 
     async def draft_commit(self, plan: CommitPlan) -> str:
         """The model's message for that commit."""

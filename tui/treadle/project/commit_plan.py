@@ -53,7 +53,9 @@ class CommitPlan:
 
 
 class Planner:
-    def __init__(self, git: Git, workspace: Workspace, session: Session) -> None:
+    def __init__(self, git: Git, workspace: Workspace, session: Session, positions: list[int]) -> None:
+        """`positions` are those of the session's changes in this workspace."""
+        self._positions = positions
         self._git = git
         self._workspace = workspace
         self._session = session
@@ -68,7 +70,9 @@ class Planner:
         plan = self._plan
         plan.head = self._git.files_in(plan.parent)
         tracked = plan.head.keys() | self._git.staged().keys()
-        plan.histories = file_histories(self._session.log, self._workspace.root, self._git.root, tracked)
+        plan.histories = file_histories(
+            self._session.log, self._positions, self._workspace.root, self._git.root, tracked
+        )
         self._read_committed()
         secrets = self._known_secrets()
         present = []
@@ -151,10 +155,10 @@ class Planner:
 
     def _name_unknown_writers(self) -> None:
         prefix = self._workspace.root.relative_to(self._git.root)
-        paths = unknown_writers(self._session.log, prefix) - self._plan.blobs.keys()
+        paths = unknown_writers(self._session.log, self._positions, prefix) - self._plan.blobs.keys()
         if paths:
             for path in sorted(paths & self._git.uncommitted()):
-                self._leave_out(path, "it changed while a command ran, and treadle cannot tell who wrote it")
+                self._leave_out(path, "it changed while a command ran, and treadle cannot tell whose work it is")
 
     def _plan_deletion(self, path: str) -> None:
         if path not in self._plan.head:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from treadle.sessions.entries import Change
 from treadle.sessions.log import Log
-from treadle.workspace.versions import OTHER, Version
+from treadle.workspace.versions import Version, is_uncopied
 
 
 class Step(NamedTuple):
@@ -46,9 +46,11 @@ class FileHistory:
         return {version.hash for version in versions if version}
 
 
-def file_histories(log: Log, workspace: Path, repository: Path, tracked: Iterable[str]) -> dict[str, FileHistory]:
-    """By path from the top of the repository. `tracked` are the paths that git has."""
-    steps = _steps(log, workspace.relative_to(repository))
+def file_histories(
+    log: Log, positions: list[int], workspace: Path, repository: Path, tracked: Iterable[str]
+) -> dict[str, FileHistory]:
+    """Of the changes at `positions`, by path from the top of the repository. `tracked` are the paths that git has."""
+    steps = _steps(log, positions, workspace.relative_to(repository))
     removed = {step.moved_from for step in steps} | {step.path for step in steps if step.after is None}
     names = _Names(repository, tracked, removed)
     histories: dict[str, FileHistory] = defaultdict(FileHistory)
@@ -63,17 +65,17 @@ def file_histories(log: Log, workspace: Path, repository: Path, tracked: Iterabl
     return dict(histories)
 
 
-def unknown_writers(log: Log, prefix: Path) -> set[str]:
+def unknown_writers(log: Log, positions: list[int], prefix: Path) -> set[str]:
     """The files with a change that may as well be the user's, or that was not copied. `prefix` is the workspace's."""
-    changes = [log.change(position) for position in log.applied if not _is_users(log, position)]
+    changes = [log.change(position) for position in positions if not _is_users(log, position)]
     return {(prefix / change.path).as_posix() for change in changes if _has_unknown_writer(change)}
 
 
-def _steps(log: Log, prefix: Path) -> list[Step]:
+def _steps(log: Log, positions: list[int], prefix: Path) -> list[Step]:
     steps = []
-    for _, positions in groupby(log.applied, key=lambda position: id(log.provenance[position].origin)):
+    for _, change_set in groupby(positions, key=lambda position: id(log.provenance[position].origin)):
         together = []
-        for position in positions:
+        for position in change_set:
             change = log.change(position)
             if _has_unknown_writer(change) or _is_users(log, position):
                 continue
@@ -93,7 +95,7 @@ def _is_users(log: Log, position: int) -> bool:
 
 
 def _has_unknown_writer(change: Change) -> bool:
-    return change.doubt == "writer" or change.after == OTHER
+    return change.doubt == "writer" or is_uncopied(change.after)
 
 
 def _as_file(version: Version | None) -> Version | None:

@@ -19,13 +19,6 @@ from treadle.journal.transaction import delete_session
 from treadle.workspace.versions import MAX_COPIED_FILE_BYTES
 
 
-@pytest.fixture
-def window(project, home):
-    with Window(project, home) as window:
-        window.prompt("Tidy up")
-        yield window
-
-
 def stored(home):
     """The distinct copies, however many links each has."""
     files = [*home.glob("sessions/.copies/*/*"), *home.glob("sessions/*/snapshots/*")]

@@ -21,6 +21,8 @@ from treadle.workspace.versions import attributes_of
 
 NAMES = ["a", "b", "c d", "caf\udce9", "lib", "lib/a", "lib/b", "lib/deep/er", "lib/deep/er/a", "new/a"]
 PIECES = [b"x\n", b"y\r\n", b"\xff", b"\xef\xbb\xbf", b"z", b"\0"]
+LARGEST_COPY = 2_000
+HUGE = b"a row of data\n" * 200
 
 
 class Window:

@@ -63,7 +63,8 @@ class Authors:
         is_named = change.path in self._mentions
         overlaps = any(began <= stamp[CHANGED] + clock_tick(stamp[CHANGED]) for _, began in self._other_commands)
         has_another_writer = change.path in self._others_writes or (overlaps and not is_named)
-        if has_another_writer or not self._activity.accounts_for(stamp, is_named):
+        is_own = self._mentions.is_output(change.path) or self._activity.accounts_for(stamp, is_named)
+        if has_another_writer or not is_own:
             return replace(change, doubt="writer")
         return change
 

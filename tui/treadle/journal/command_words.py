@@ -19,6 +19,7 @@ _MOST_CHARACTERS = 20_000
 _MOST_PATHS = 2_000
 
 _PATH_LIKE = re.compile(r"[\w.*?@+~/-]+")
+_REDIRECTION = re.compile(r""">\s*["']?([\w.@+~/-]+)""")
 _PUNCTUATION = "();<>|&\n"
 _NOT_COPIED = GENERATED - CACHES
 
@@ -30,6 +31,11 @@ class Mentions:
         self._command = command[:_MOST_CHARACTERS]
         self._names = {word.rpartition("/")[2] for word in _PATH_LIKE.findall(self._command)}
         self._patterns = [name for name in self._names if "*" in name and name != "*"]
+        self._outputs = {word.rpartition("/")[2] for word in _REDIRECTION.findall(self._command)}
+
+    def is_output(self, path: str) -> bool:
+        """Whether the command sends output to the file, as in `echo x >>log`."""
+        return path.rpartition("/")[2] in self._outputs
 
     def __contains__(self, path: str) -> bool:
         name = path.rpartition("/")[2]

@@ -18,6 +18,11 @@ def reasons_to_ask(reversal: Reversal, doubts: Doubts, lost: list[str]) -> list[
         names = listed(reversal.paths(doubts.unknown_writer))
         sentences.append(f"It is not known whether you or a command wrote {names}.")
     sentences += _stuck_moves(reversal)
+    too_large = _too_large(reversal)
+    if too_large:
+        sentences.append(
+            f"Undo has no copy of what is new in {listed(reversal.paths(too_large))}, so it cannot remove it."
+        )
     if reversal.absent and not reversal.projection.touched:
         names = listed(reversal.paths(reversal.absent))
         sentences.append(f"The change to {names} is not there now. It may be on another branch.")
@@ -35,14 +40,10 @@ def what_was_done(reversals: list[Reversal]) -> str:
 
 def what_was_left(reversal: Reversal) -> list[str]:
     """Sentences on the changes that were not taken back, and on where their earlier versions are."""
-    too_large = []
-    worked_on = []
-    for position in reversal.blocked:
-        change = reversal.log.change(position)
-        if change.after and change.after.written is not None:
-            too_large.append(position)
-        elif not change.moves_uncopied:
-            worked_on.append(position)
+    too_large = _too_large(reversal)
+    worked_on = [
+        each for each in set(reversal.blocked) - set(too_large) if not reversal.log.change(each).moves_uncopied
+    ]
     sentences = _stuck_moves(reversal)
     if reversal.kept:
         sentences.append(f"Kept: {listed(reversal.paths(reversal.kept))}.")
@@ -59,6 +60,12 @@ def what_was_left(reversal: Reversal) -> list[str]:
 
 def still_to_undo(reversal: Reversal, absent: list[int]) -> str:
     return f"The change to {listed(reversal.paths(absent))} is not there now, and is left for a later undo."
+
+
+def _too_large(reversal: Reversal) -> list[int]:
+    """The blocked changes that left a file which could not be copied."""
+    afters = {position: reversal.log.change(position).after for position in reversal.blocked}
+    return [position for position, after in afters.items() if after and after.written is not None]
 
 
 def _stuck_moves(reversal: Reversal) -> list[str]:

@@ -99,7 +99,7 @@ class Writer:
             with _as_unwritable(shift.path):
                 is_linked = shift.source in leaving and _try_link(self.root / shift.source, staged)
                 if not is_linked:
-                    _create(staged, shift.after, self.content(shift.after.hash))
+                    _create(staged, shift.after, self._data(shift.path, shift.after))
             self._staged[shift.path] = staged
 
     def commit(self) -> None:
@@ -199,7 +199,7 @@ class Writer:
         elif is_folder(shift.after):
             path.mkdir(exist_ok=True)
         elif shift.after and not same_content(shift.before, shift.after):
-            _overwrite(path, self.content(shift.after.hash))
+            _overwrite(path, self._data(shift.path, shift.after))
 
     def _remove(self, shift: Shift) -> None:
         if is_uncopied(shift.before) or shift.path in self._respelled.values():
@@ -211,6 +211,12 @@ class Writer:
             # A folder that has gained other files stays.
             with suppress(OSError):
                 (self.root / shift.path).rmdir()
+
+    def _data(self, path: str, version: Version) -> bytes:
+        try:
+            return self.content(version.hash)
+        except TreadleError as error:
+            raise TreadleError(f"Cannot write {path}. {error}") from None
 
     def _name(self, index: int) -> str:
         return f".{self.token}-{index}.treadle-tmp"

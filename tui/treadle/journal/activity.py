@@ -16,6 +16,7 @@ from treadle.workspace.stamps import CHANGED, INODE, SECOND, WRITTEN, Stamp, clo
 
 _SAMPLE_SECONDS = 0.05
 _SAMPLES_FOR_ONE_LOOK_AT_FILES = 4
+_CHILDRENS_MINOR_FAULTS = 8
 _LAG = SECOND * 15 // 100
 """A write sets its file's time as it starts, and is counted only when it ends. This is the time allowed for that."""
 _BLIND_EDGE = SECOND
@@ -87,9 +88,10 @@ class Activity:
             began = time.time_ns()
             family = self._family()
             written = _bytes_written(family)
+            processes = [(process, _reaped_faults(process)) for process in family]
             ended = time.time_ns()
             self._without_writes.add(written, began, ended)
-            self._without_new_processes.add(family, began, ended)
+            self._without_new_processes.add(processes, began, ended)
             if samples % _SAMPLES_FOR_ONE_LOOK_AT_FILES == 0:
                 for process in family:
                     self._open_inodes |= _open_for_writing(process)
@@ -130,6 +132,15 @@ def _bytes_written(family: list[int]) -> int | None:
     except (OSError, ValueError):
         return None
     return total
+
+
+def _reaped_faults(process: int) -> bytes:
+    """A count that grows whenever a child of the process ends, even one too brief to be seen in a sample."""
+    try:
+        fields_after_name = Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()
+        return fields_after_name[_CHILDRENS_MINOR_FAULTS]
+    except (OSError, IndexError):
+        return b""
 
 
 def _open_for_writing(process: int) -> set[int]:

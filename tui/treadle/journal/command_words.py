@@ -13,7 +13,7 @@ from pathlib import Path
 from treadle.journal import skips
 from treadle.sessions.scans import Scan
 from treadle.workspace.generated import CACHES, GENERATED
-from treadle.workspace.versions import MAX_COPIED_FILE_BYTES, OTHER, folders_above
+from treadle.workspace.versions import MAX_COPIED_FILE_BYTES, OTHER, Tree, folders_above
 
 _MOST_CHARACTERS = 20_000
 _MOST_PATHS = 2_000
@@ -47,12 +47,13 @@ class Mentions:
 def uncopied_paths(root: Path, command: str, scan: Scan) -> list[str]:
     """What the command names, that exists, and that has no copy. A path outside the workspace is absolute."""
     found = []
+    tree = Tree(root)
     for path, program in islice(_named_paths(root, command), _MOST_PATHS):
         if not path.is_relative_to(root):
             if _holds_data(path):
                 found.append(str(path))
             continue
-        name = path.relative_to(root).as_posix()
+        name = tree.spelling(path.relative_to(root).as_posix())
         if _is_uncopied(root, name, scan):
             found.append(name)
         elif program == "rm":

@@ -25,7 +25,7 @@ class Differences:
     unrecorded: set[str] = field(default_factory=set)
     """The paths that changed and that undo cannot make as they were. A folder's ends with a slash."""
     lost: set[str] = field(default_factory=set)
-    """Those of them that were removed or overwritten."""
+    """Those of them that were there before, and were removed, overwritten or given another mode."""
     stamps: dict[str, Stamp] = field(default_factory=dict)
     """Of the changed paths that still exist."""
     old_inodes: set[int] = field(default_factory=set)
@@ -102,6 +102,7 @@ class _Comparison:
             if self._is_same(path, old, path, new):
                 if old.is_directory and old.version != new.version:
                     self.found.unrecorded.add(f"{path}/")
+                self._check_mode(path, old, new)
                 return
             if old.is_directory and new.is_directory:
                 # What is inside was seen by one scan at most.
@@ -113,6 +114,15 @@ class _Comparison:
             self.olds[path] = old
         if new:
             self.news[path] = new
+
+    def _check_mode(self, path: str, old: _Sighting, new: _Sighting) -> None:
+        """Undo does not set the mode of what has no copy."""
+        if old.stamp[MODE] != new.stamp[MODE]:
+            self._add_lost(path, old)
+
+    def _add_lost(self, path: str, old: _Sighting) -> None:
+        self.found.lost.add(_shown(path, old))
+        self.found.unrecorded.add(_shown(path, old))
 
     def _is_same(self, source: str, old: _Sighting, target: str, new: _Sighting) -> bool:
         """Whether `new` at `target` is the very file or folder that `old` was at `source`."""
@@ -173,6 +183,8 @@ class _Comparison:
             self.found.changes.append(removal)
         self.olds.pop(target, None)
         before, after = old.version, new.version
+        if OTHER in (before, after):
+            self._check_mode(source, old, new)
         if old.is_directory or before == after == OTHER:
             before = after = Version(kind="other", inode=old.stamp[INODE])
         elif before == OTHER:
@@ -189,8 +201,7 @@ class _Comparison:
         old = self.olds.get(path)
         new = self.news.get(path)
         if old and old.version == OTHER:
-            self.found.lost.add(_shown(path, old))
-            self.found.unrecorded.add(_shown(path, old))
+            self._add_lost(path, old)
             return None
         before = old.version if old else None
         after = new.version if new else None

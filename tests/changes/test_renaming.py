@@ -42,6 +42,14 @@ PROJECTS = {
             "getattr(shop, '‹Cart›')\n",
         },
     ),
+    "python modules as values": (
+        "get",
+        {
+            "store.py": "def «get»():\n    pass\n",
+            "a.py": "import store\n\nbackend = store\nbackend.«get»()\n",
+            "b.py": "def f(backend):\n    backend.‹get›()\n    {}.get(1)\n",
+        },
+    ),
     "python fallback": (
         "fast",
         {

@@ -6,9 +6,11 @@ that is declared with that type or value. A receiver of another known type is le
 """
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
 from treadle.code.grammars import source
+from treadle.code.languages import is_stub
 from treadle.code.rename.names import Name, SourceFile, field_text, is_at
 from treadle.code.rename.sources import Found, Sources, Target, Use, unknown_receiver
 
@@ -40,6 +42,8 @@ class _Search:
         self._sources = sources
         self._target = target
         self._owner = target.definition.owner.rpartition(".")[2]
+        self._members = cache(self._find_members)
+        self._homes = cache(self._find_homes)
         self._family = self._related_classes()
 
     def _related_classes(self) -> set[str]:
@@ -62,12 +66,12 @@ class _Search:
                     found += [base for base in bases if self._homes(base)]
         return found
 
-    def _homes(self, class_name: str) -> list[str]:
+    def _find_homes(self, class_name: str) -> list[str]:
         """The files that define a class of this name."""
         files = self._sources.holding(class_name)
         return [file.path for file in files if class_name in dict(_headings(file))]
 
-    def _members(self, class_name: str) -> list[tuple[str, str]]:
+    def _find_members(self, class_name: str) -> list[tuple[str, str]]:
         found = []
         for file in self._sources.holding(class_name):
             owned = [each for each in file.definitions if each.owner.rpartition(".")[2] == class_name]
@@ -124,7 +128,10 @@ class _Search:
 
     def _use_on(self, name: Name, type_name: str) -> Use | None:
         if type_name in self._family:
-            homes = self._homes(type_name)
+            # Some languages let several files add to one class, so only a second such member makes it another class.
+            member = f"{type_name}.{self._target.name}"
+            definers = {path for each, path in self._members(type_name) if each == member and not is_stub(path)}
+            homes = [path for path in self._homes(type_name) if path in definers]
             if len(homes) > 1 and name.file is not self._target.file:
                 return Use(name, f"Both {homes[0]} and {homes[1]} have a {type_name}.")
             return Use(name)
@@ -142,6 +149,9 @@ class _Search:
             return place.owner
         if known := _type_of_value(value):
             return known
+        if value.children and is_at(value.children[-1], place.file.scoping.qualified):
+            written = source(value.children[-1])
+            return written if self._homes(written) else ""
         own, _, last = written.replace("->", ".").rpartition(".")
         if not last.isidentifier() or own not in ("", *place.file.scoping.selves.split()):
             return ""

@@ -5,11 +5,12 @@ overridden, and the strings that stand for the name, in `__all__`, in annotation
 """
 
 import re
+import sys
 from pathlib import Path, PurePosixPath
 
 from treadle.code.grammars import source
 from treadle.code.rename.lookup import Class, Meaning, Question, look_up
-from treadle.code.rename.names import Name, SourceFile, field_text
+from treadle.code.rename.names import Name, SourceFile, field_text, is_at
 from treadle.code.rename.sources import Found, Sources, Target, Use, unknown_receiver
 from treadle.errors import Refusal
 from treadle.messages import wellformed
@@ -20,25 +21,68 @@ _TAKES_A_NAME = re.compile(r"(get|set|has|del)attr$|patch(\.object)?$|attrgetter
 
 
 def python_uses(root: Path, sources: Sources, target: Target) -> Found:
-    files = sources.holding(target.name)
-    questions = [_question(file, target.name) for file in files]
     is_member = bool(target.definition.owner)
+    is_passed_around = not is_member and _is_module_passed_around(sources, target)
+    candidates = {}
+    for file in sources.holding(target.name):
+        any_object_may_have_it = is_member or is_passed_around or bool(_LOADS_MODULES.search(file.text))
+        names = file.names(target.name)
+        candidates[file] = [each for each in names if any_object_may_have_it or _may_be_in_module(each, target)]
+    questions = [_question(file, names, target.name) for file, names in candidates.items()]
     answers = look_up(root, _import_roots(sources, target), questions, with_lineages=is_member)
     lineages = []
     for answer in answers:
         lineages += answer.lineages
     search = _Search(target, lineages)
     found = Found(siblings=search.siblings())
-    for file, answer in zip(files, answers, strict=True):
-        found.uses += search.uses_in(file, answer.meanings)
+    for (file, names), answer in zip(candidates.items(), answers, strict=True):
+        found.uses += search.uses_in(file, names, answer.meanings)
     return found
 
 
-def _question(file: SourceFile, name: str) -> Question:
-    """About each place of the name, and last about what it would mean on a line added to the end of the file."""
-    positions = [(each.row + 1, each.column + 1) for each in file.names(name)]
-    positions.append((file.text.count("\n") + 2, 1))
-    return Question(file.path, wellformed(f"{file.text}\n{name}\n"), positions)
+def _is_module_passed_around(sources: Sources, target: Target) -> bool:
+    """Whether some file uses the target's module as a value, so that any variable may hold it."""
+    module = PurePosixPath(target.file.path).stem
+    if module == target.name:
+        return False
+    for file in sources.holding(module):
+        mentions = [each for each in file.names(module) if each.is_free]
+        if not any(each.inside(_IMPORTS) and each.binder for each in mentions):
+            continue
+        for each in mentions:
+            is_looked_into = _TAKES_A_NAME.search(field_text(each.inside("call"), "function"))
+            if not each.inside(_IMPORTS) and each.parent.type != "attribute" and not is_looked_into:
+                return True
+    return False
+
+
+def _may_be_in_module(name: Name, target: Target) -> bool:
+    """False for a member of what is plainly none of the project's modules, as in `{}.get` and `os.environ.get`."""
+    if name.receiver is None:
+        is_module = name.inside("import_statement relative_import") or _is_imported_from(name)
+        return not name.is_label and not is_module
+    first, *others = source(name.receiver).split(".")
+    if not all(each.isidentifier() for each in (first, *others)):
+        return False
+    if first in sys.stdlib_module_names and first not in target.path_words:
+        return False
+    if declaration := name.local(first):
+        return declaration.inside(_IMPORTS) is not None
+    mentions = name.file.names(first)
+    may_come_with_star = "import *" in name.file.text and not any(each.binder for each in mentions)
+    return may_come_with_star or any(each.inside(_IMPORTS) for each in mentions)
+
+
+def _is_imported_from(name: Name) -> bool:
+    return is_at(name.parent, "import_from_statement.module_name")
+
+
+def _question(file: SourceFile, names: list[Name], word: str) -> Question:
+    """About each of the names. If `*` may bring the word in, also about its meaning on a line added at the end."""
+    positions = [(each.row + 1, each.column + 1) for each in names]
+    if "import *" in file.text:
+        positions.append((file.text.count("\n") + 2, 1))
+    return Question(file.path, wellformed(f"{file.text}\n{word}\n"), positions)
 
 
 def _import_roots(sources: Sources, target: Target) -> list[str]:
@@ -79,11 +123,11 @@ class _Search:
                     found += [(f"{each.name}.{member}", each.path or "a library") for member in each.members]
         return found
 
-    def uses_in(self, file: SourceFile, meanings: list[list[Meaning]]) -> list[Use]:
-        *at_names, at_end = meanings
+    def uses_in(self, file: SourceFile, names: list[Name], meanings: list[list[Meaning]]) -> list[Use]:
+        at_end = meanings[-1] if len(meanings) > len(names) else []
         uses = []
         left = []
-        for name, meant in zip(file.names(self._target.name), at_names, strict=True):
+        for name, meant in zip(names, meanings, strict=False):
             if use := self._use(name, meant):
                 uses.append(use)
             else:
@@ -148,10 +192,8 @@ class _Search:
         first_word = re.split(r"\W", source(name.receiver))[0]
         if self._imports_from_near_target(name.file, first_word):
             return True
-        if any(each.inside(_IMPORTS) for each in name.file.names(first_word or name.text)):
-            return False
-        # Only a module has a top-level name as its attribute.
-        return self._is_member or self._handles_modules(name.file)
+        is_from_library = any(each.inside(_IMPORTS) for each in name.file.names(first_word or name.text))
+        return not is_from_library
 
     def _use_as_argument(self, name: Name) -> Use | None:
         """A class with no `__init__`, such as a dataclass, takes its fields as named arguments."""
@@ -179,16 +221,6 @@ class _Search:
             if module.startswith(".") or self._target.path_words.intersection(re.findall(r"\w+", module)):
                 return True
         return False
-
-    def _handles_modules(self, file: SourceFile) -> bool:
-        """Whether a variable of this file may hold the target's module."""
-        if _LOADS_MODULES.search(file.text):
-            return True
-        module = PurePosixPath(self._target.file.path).stem
-        mentions = [each for each in file.names(module) if each.is_free]
-        is_imported = any(each.inside(_IMPORTS) and each.binder for each in mentions)
-        as_value = [each for each in mentions if not each.inside(_IMPORTS) and each.parent.type != "attribute"]
-        return is_imported and bool(as_value) and module != self._target.name
 
     def _use_in_string(self, name: Name, file_has_name: bool) -> Use | None:
         content = source(name.node)

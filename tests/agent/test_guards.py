@@ -227,7 +227,8 @@ async def test_a_doubled_command_runs_once_unless_an_edit_stands_between(project
 @pytest.mark.parametrize(
     ("text", "requests"),
     [
-        ("I found it. I will now edit a.txt to fix it.", 2),
+        ("Znalazłem błąd. **Teraz poprawię a.txt:**\n", 2),
+        ("现在运行测试：", 2),
         ("Now let me run the tests:", 2),
         ("It is in a.txt.", 1),
         ("Done. Let me know what you think.", 1),

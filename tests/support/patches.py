@@ -254,7 +254,7 @@ REFUSED = {
     "numbered content": (hermes("write", path="clay.txt", content="1\tball\n2\traku\n3\tterra\n"), "line number"),
 }
 
-# Each stays prose, whole.
+# Each stays prose, whole, at the latest when the model says that it means no patch.
 SHOWN = {
     "an example": f"A unified diff looks like this:\n{fence(DIFF)}",
     "an example of an envelope": f"The format is:\n\n{ENVELOPE}",

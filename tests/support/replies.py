@@ -43,11 +43,14 @@ def load(name):
     return [json.loads(line) for line in (CASES / name).read_bytes().splitlines()]
 
 
-def scan(*chunks, truncated=False, workspace=None):
-    """The pieces shown, and the reading."""
+def scan(*chunks, truncated=False, workspace=None, answer=None):
+    """The pieces shown, and the reading. `answer` is what the model says if it is asked what it meant."""
     scanner = Scanner(Toolbox(TOOLS, KNOWN))
     shown = [piece for chunk in chunks for piece in scanner.feed(chunk)] + scanner.close(truncated)
-    return shown, scanner.reading(workspace=workspace)
+    reading = scanner.reading(workspace=workspace)
+    if reading.doubt and answer:
+        reading = reading.doubt.readings[answer]
+    return shown, reading
 
 
 def tagged(content, path="a.py"):
@@ -257,7 +260,7 @@ DIALECTS = {
     ),
 }
 
-# Each makes the call W and no other.
+# Each makes the call W and no other, at the latest when the model has said which of its calls it means.
 MEANT = {
     "prose on both sides": f"I'll write it.\n\n{W_TAGS}\n\nThat should do it. Anything else?",
     "on the sentence's line": f"Let me write it: {W_HERMES}",
@@ -290,7 +293,7 @@ MEANT = {
     "before an invented result": f'{W_TAGS}\n<tool_result name="write_to_file">ok</tool_result>\n{R_TAGS}',
 }
 
-# Each is prose, to be shown whole.
+# Each is prose, to be shown whole, at the latest when the model says that it means no call.
 QUOTED = {
     "double backticks": f"Use ``{W_JSON}`` for that.",
     "inline code over several lines": f"A write is `{W_TAGS}` and so on.",
@@ -309,7 +312,7 @@ QUOTED = {
     "a demonstration": f"Let me show you the format:\n```xml\n{W_TAGS}\n```",
     "from a log": f"The log shows:\n```\n{W_HERMES}\n```",
     "in Chinese": f"例如：\n```xml\n{W_TAGS}\n```",
-    "an explanation": f"Calls are written like this:\n\n    {R_TAGS}",
+    "an explanation": f"Calls are written like this:\n\n    {W_HERMES}",
     "a sketch": 'The format is:\n<tool_call>\n{"name": ..., "arguments": ...}\n</tool_call>',
     "in a program": f"```python\ncall = {W_JSON}\nsend(call)\n```",
     "at the top of a program": f"```python\n{W_PYTHON}\nprint('done')\n```",
@@ -371,6 +374,10 @@ FAITHFUL = [
     ("a.html", "Fish &amp; chips\n"),
     ("a.py", 'ESCAPES = {"lt": "&lt;", "amp": "&amp;"}  # not &gt;\n'),
     ("a.js", "const plain = s.replace(/&amp;/g, and);\n"),
+    ("a.js", "function has(s) {\n  return /&amp;/.test(s);\n}\n"),
+    ("a.rb", "ENTITIES = %w[&lt; &gt; &amp;]\n"),
+    ("a.pl", "s/\\x3c/&lt;/g;\n"),
+    ("a.c", "void f(void) {\n    int *p = &lt;\n}\n"),
     ("a.json", '{"title": "A &amp; B"}\n'),
     ("a.yaml", "title: A &amp; B\n"),
     ("a.sh", "sed s/x/\\&amp;/ in\n"),
@@ -383,6 +390,8 @@ FAITHFUL = [
 TRANSPORTED = [
     ("a.cpp", "std::vector&lt;int> v; p->x = a &amp;&amp; b;\n", "std::vector<int> v; p->x = a && b;\n"),
     ("a.py", "if a &lt; b:\n    s = &quot;&amp;lt;&quot;\n", 'if a < b:\n    s = "&lt;"\n'),
+    ("a.js", "const low = a &lt; b;\n", "const low = a < b;\n"),
+    ("a.jsx", "const A = () =&gt; &lt;p&gt;a&lt;/p&gt;;\n", "const A = () => <p>a</p>;\n"),
     ("a.rs", "fn f(s: &amp;'static str) -&gt; u8 { 0 }\n", "fn f(s: &'static str) -> u8 { 0 }\n"),
     ("a.html", "&lt;p&gt;A &amp;amp; B&lt;/p&gt;\n", "<p>A &amp; B</p>\n"),
     ("a.js", "````js\nlet a = `b`;\n````\n", "let a = `b`;\n"),

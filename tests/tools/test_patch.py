@@ -31,13 +31,13 @@ def encoded(files):
     return {name: text if text is None else text.encode() for name, text in files.items()}
 
 
-async def changed(project, reply):
+async def changed(project, reply, answer="all"):
     write(project, FILES)
     door = Door(Workspace(project))
     for name, data in encoded(FILES).items():
         door.saw(name, data, fresh=False)
     scope = Scope(door.workspace, 4000, None, door, Staging(door.workspace), None)
-    for each in scan(reply, workspace=door.workspace)[1].calls:
+    for each in scan(reply, workspace=door.workspace, answer=answer)[1].calls:
         outcome = await WRITERS[each.name].prepare(each.arguments, scope)
         scope.staging.add(*(outcome if each.name == "apply_patch" else [outcome]))
     return {name: scope.staging.read(name) for edit in scope.staging.changes for name in (edit.source, edit.path)}
@@ -55,7 +55,8 @@ async def play(project, server, *replies, files=FILES, decisions=(), **flags):
 @pytest.mark.parametrize("name", APPLIED)
 async def test_a_patch_makes_its_changes(project, name):
     reply, expected = APPLIED[name]
-    assert await changed(project, reply) == encoded(expected)
+    answer = "last" if name == "blocks, after an example" else "all"
+    assert await changed(project, reply, answer) == encoded(expected)
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -67,7 +68,7 @@ async def test_a_patch_that_does_not_fit_is_refused_whole(project, name):
 
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_patch_that_is_only_shown_stays_prose(name):
-    reading = scan(SHOWN[name])[1]
+    reading = scan(SHOWN[name], answer="none")[1]
     assert (reading.calls, reading.fault, reading.content) == ((), "", SHOWN[name].strip())
 
 
@@ -98,13 +99,13 @@ def test_a_plan_may_show_a_patch():
 
 async def test_a_patch_is_one_proposal_and_leaves_the_prose(project, server):
     reply = f"I'll do it.\n{APPLIED['envelope, everything'][0]}That is all."
-    driver = await play(project, server, reply, whole_sets=True)
+    driver = await play(project, server, reply, '"apply"', whole_sets=True)
     [proposal] = driver.proposals
     assert [file.edit.letter for file in proposal.files] == ["R", "D", "A"]
     assert contents(project)["mud/a.txt"] == RAKU["clay.txt"].encode()
     assert driver.of(CallStarted)[0].caption == "patch clay.txt, q.sql, new.txt"
-    assert server.chats[1]["messages"][2]["content"] == "I'll do it.\nThat is all."
-    assert "apply_patch" not in str(server.chats[1]["tools"])
+    assert server.chats[2]["messages"][2]["content"] == "I'll do it.\nThat is all."
+    assert "apply_patch" not in str(server.chats[2]["tools"])
 
 
 async def test_a_diff_as_content_is_applied(project, server):

@@ -1,8 +1,6 @@
 """Builds an `Agent` from a `Config`, and hands it its tools and its strategies."""
 
-import asyncio
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from treadle.agent.agent import Agent
@@ -41,7 +39,7 @@ def build_agent(
         config, partial(open_backend, config), partial(window_for, config), _speed_probe, project.door.masked
     )
     catalogue = Catalogue(config, _built_in_tools(project))
-    loop = tool_loop(_wants_change)
+    loop = tool_loop()
     strategies = {"native": loop, "xml": loop, "plain": Strategy(_guide, _guided_warming)}
     gate = Gate(config, root, approver, reviewer)
     session = session or SessionStore(config.folders.sessions).new(root)
@@ -88,11 +86,3 @@ def _speed_probe() -> Request:
     from treadle.guided.wording import speed_probe
 
     return speed_probe()
-
-
-async def _wants_change(turn: Turn) -> bool:
-    # On the event loop, this import would hold back the end of the reply from the screen.
-    await asyncio.to_thread(import_module, "treadle.guided.strategy")
-    from treadle.guided.strategy import asks_for_change
-
-    return await asks_for_change(turn)

@@ -56,13 +56,14 @@ def test_a_dialect_gives_its_calls_and_shows_no_markup(name):
 
 @pytest.mark.parametrize("name", MEANT)
 def test_a_call_among_other_text_runs(name):
-    _, reading = scan(MEANT[name])
+    answer = "none" if name == "after an example" else "all"
+    _, reading = scan(MEANT[name], answer=answer)
     assert (reading.calls, reading.fault) == ((W,), "")
 
 
 @pytest.mark.parametrize("name", QUOTED)
 def test_a_quotation_stays_prose(name):
-    _, reading = scan(QUOTED[name])
+    _, reading = scan(QUOTED[name], answer="none")
     assert (reading.calls, reading.fault, reading.content) == ((), "", QUOTED[name])
 
 
@@ -171,7 +172,7 @@ def test_a_call_in_a_message_to_the_user_runs_only_if_it_is_the_whole_message():
     assert (reading.calls, reading.content) == ((), f"It goes so.\n{R_INVOKE}")
 
 
-@pytest.mark.parametrize(("lead", "runs"), [("Looking", True), ("The syntax has", False)])
-def test_special_tokens_in_a_sentence_run_unless_it_casts_doubt(lead, runs):
-    reading = scan(f"{lead} <|tool_call_start|>[read_file(path='b.py')]<|tool_call_end|> now")[1]
-    assert bool(reading.calls) == runs
+def test_special_tokens_in_a_sentence_run_unless_the_model_disowns_them():
+    reply = "Looking <|tool_call_start|>[read_file(path='b.py')]<|tool_call_end|> now"
+    assert scan(reply)[1].calls == (replies.R,)
+    assert scan(reply, answer="none")[1].calls == ()

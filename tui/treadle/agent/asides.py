@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from treadle.agent.context import Context
-from treadle.errors import BrokenReply, ContextOverflow
+from treadle.errors import TreadleError
 from treadle.messages import Message, Request, Text
 from treadle.protocols.thinking import thinking_apart
 
@@ -41,7 +41,7 @@ async def choose(
     listed = " or ".join(json.dumps(option, ensure_ascii=False) for option in options)
     request = _request(context, f"{question}\nAnswer {listed}.", history)
     answer = ""
-    with suppress(BrokenReply, ContextOverflow):
+    with suppress(TreadleError):
         answer = await _answer(context, replace(request, schema=schema, max_tokens=_CHOICE_TOKENS, temperature=0))
     # Some servers ignore a schema, so the option is looked for in whatever came.
     named = [option for option in options if re.search(rf"(?<!\w){re.escape(option)}(?!\w)", answer, re.IGNORECASE)]
@@ -57,6 +57,20 @@ def _request(context: Context, question: str, history: Sequence[Message] | None)
 
 
 async def _answer(context: Context, request: Request) -> str:
+    text = ""
     async with aclosing(thinking_apart(context.client.chat(request))) as chunks:
-        pieces = [chunk.text async for chunk in chunks if isinstance(chunk, Text)]
-    return "".join(pieces).strip()
+        async for chunk in chunks:
+            if isinstance(chunk, Text):
+                text += chunk.text
+            # A schema allows any amount of white space after the value, and some models write it.
+            if request.schema and _is_json(text):
+                break
+    return text.strip()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True

@@ -4,20 +4,21 @@ Around that stand the guards for a model that goes wrong. A bad reply is asked f
 stopped. Under the protocol "auto", one that cannot drive tools at all loses the turn to the strategy for "plain".
 """
 
-import re
-from collections.abc import Awaitable, Callable
 from importlib import import_module
 
 from treadle.agent.calls import STOP_AT
 from treadle.agent.compaction import compact
 from treadle.agent.context import Context
+from treadle.agent.intent import ask_what_was_meant, wants_change
 from treadle.agent.reply import Fault, Reply
 from treadle.agent.turn import Outcome, Strategy, Turn
 from treadle.errors import ContextOverflow, NoTools
 from treadle.events import Asking, Finished, Notice
 from treadle.messages import Message, Request
 from treadle.protocols.aliases import Toolbox
+from treadle.protocols.base import Doubt, Reading
 from treadle.protocols.checklist import latest_plan
+from treadle.protocols.punctuation import COLONS, ends_in
 from treadle.protocols.reading import read_reply
 from treadle.quoting import clipped, fenced, fenced_blocks
 from treadle.tools.read import listing
@@ -26,14 +27,6 @@ RETRIES = 3
 _UNPARSED_BEFORE_XML = 2
 _BROKEN_BEFORE_PLAIN = 4
 _QUOTED = 600
-# The reply's last sentence says what the model is about to do, with no condition and no question in it.
-_ANNOUNCEMENT = re.compile(
-    r"(?:^|[.!:]\s+|\n)(?:(?:now|next|first|then|ok(?:ay)?|so)\W+)*"
-    r"(?:I(?:['’]ll| will|['’]m going to| am going to| need to)|let me|let['’]s)"
-    r"(?!\s+(?:know|not|wait|leave|stop|be|keep|remember)\b)"
-    r"(?:(?!\b(?:if|once|when|unless|whenever)\b|[.!]\s)[^?\n])*$",
-    re.IGNORECASE,
-)
 
 _ROLE = (
     "You are a coding agent in the user's project. Use the tools to do what is asked, with paths relative to the "
@@ -45,18 +38,13 @@ _FILES = "\n\nFiles at the start:\n"
 _FILES_BUDGET = 600
 
 
-WantsChange = Callable[[Turn], Awaitable[bool]]
-"""Asks the model whether the turn's prompt is for a change, and not a question."""
-
-
-def tool_loop(wants_change: WantsChange) -> Strategy:
-    return Strategy(lambda turn: _ToolLoop(turn, wants_change).run(), _warming, _system_prompt)
+def tool_loop() -> Strategy:
+    return Strategy(lambda turn: _ToolLoop(turn).run(), _warming, _system_prompt)
 
 
 class _ToolLoop:
-    def __init__(self, turn: Turn, wants_change: WantsChange) -> None:
+    def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._wants_change = wants_change
         self._client = turn.client
         self._faults_in_a_row = 0
         self._unparsed_calls = 0
@@ -64,6 +52,7 @@ class _ToolLoop:
         self._has_proposed = False
         self._has_answered = False
         self._was_nudged = False
+        self._was_asked_what_it_meant = False
 
     async def run(self) -> Finished | None:
         turn = self._turn
@@ -94,7 +83,7 @@ class _ToolLoop:
                 await self._compact()
             turn.emit(Asking(step))
             toolbox = Toolbox(context.tools, context.catalogue.specs)
-            pieces = read_reply(turn.ask(context.request()), toolbox, turn.door.workspace)
+            pieces = read_reply(turn.ask(context.request()), toolbox, turn.door.workspace, self._settle)
             try:
                 return await turn.receive(pieces, answer_due=not self._has_answered)
             except ContextOverflow:
@@ -107,6 +96,10 @@ class _ToolLoop:
                 if not turn.strategy.sends_conversation:
                     return None
         raise turn.too_long()
+
+    async def _settle(self, doubt: Doubt) -> Reading:
+        self._was_asked_what_it_meant = True
+        return await ask_what_was_meant(self._turn, doubt)
 
     async def _compact(self) -> bool:
         report = await compact(self._turn.context)
@@ -137,10 +130,10 @@ class _ToolLoop:
             return ""
         if self._broken_replies >= _BROKEN_BEFORE_PLAIN:
             return "The model keeps sending broken calls"
-        if reply.fault or reply.message.calls or self._turn.planning:
+        if reply.fault or reply.message.calls or self._turn.planning or self._was_asked_what_it_meant:
             return ""
         printed_code = any(fenced_blocks(reply.message.content))
-        if printed_code and await self._wants_change(self._turn):
+        if printed_code and await wants_change(self._turn):
             return "The model printed code and made no call"
         return ""
 
@@ -172,8 +165,8 @@ class _ToolLoop:
         turn.tell(f"{fault.cause} {fault.advice}".strip() + quote, fault.cause)
 
     def _nudge(self, message: Message) -> bool:
-        """Once a turn, a model that announces a step and then stops is asked to take it."""
-        if self._was_nudged or self._turn.planning or not _ANNOUNCEMENT.search(message.content.strip()[-400:]):
+        """Once a turn, a model that announces a step, by ending in a colon, is asked to take it."""
+        if self._was_nudged or self._turn.planning or not ends_in(message.content, COLONS):
             return False
         self._was_nudged = True
         cause = "The reply announced a step and made no call."

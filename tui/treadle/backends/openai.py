@@ -140,6 +140,9 @@ def _body(options: Options, request: Request, thinking_field: str) -> dict[str, 
         "stream": True,
         "stream_options": {"include_usage": True},
     }
+    if request.schema and request.tools:
+        # The tools are sent only to keep the cached prompt. Some servers take no schema while a call is allowed.
+        body["tool_choice"] = "none"
     return without_none(body)
 
 

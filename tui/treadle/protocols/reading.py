@@ -1,18 +1,26 @@
 """Reading a reply for the protocols that let the model drive tools."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
 from treadle.messages import Chunk, Finish, Text, Thinking, ToolCall
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.base import Piece
+from treadle.protocols.base import Doubt, Piece, Reading
 from treadle.workspace.folder import Workspace
 
 
-async def read_reply(chunks: AsyncGenerator[Chunk], toolbox: Toolbox, workspace: Workspace) -> AsyncGenerator[Piece]:
-    """Whichever way the model was asked to call, it may use the other, so both are read."""
+async def read_reply(
+    chunks: AsyncGenerator[Chunk],
+    toolbox: Toolbox,
+    workspace: Workspace,
+    settle: Callable[[Doubt], Awaitable[Reading]] | None = None,
+) -> AsyncGenerator[Piece]:
+    """Whichever way the model was asked to call, it may use the other, so both are read.
+
+    `settle` picks the reading where the reply leaves a doubt. Without it, the presumed one holds.
+    """
     # Imported here because it brings in `regex`, which nothing needs before the first reply.
     from treadle.protocols.scan import Scanner
 
@@ -38,4 +46,6 @@ async def read_reply(chunks: AsyncGenerator[Chunk], toolbox: Toolbox, workspace:
     if finish:
         yield finish
     reading = await asyncio.to_thread(scanner.reading, native, workspace)
+    if reading.doubt and settle:
+        reading = await settle(reading.doubt)
     yield replace(reading, thinking="".join(thoughts) + reading.thinking)

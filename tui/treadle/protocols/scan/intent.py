@@ -1,108 +1,154 @@
-"""Telling a call that the model makes from one that it only shows, by the words around it."""
+"""Telling a call or a patch that the model makes from one that it only shows, by the form of the reply.
+
+No word is read here, so a reply gives the same result in every language. What counts is whether there are words
+around the call at all, where they stand, the punctuation next to it, and what the call would do. A model that makes a
+call stops and waits for the result. One that shows a call leads up to it with a colon, or goes on talking. That settles
+most replies. The rest are *doubtful*, and the agent asks the model about them.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
 from itertools import pairwise
 
-from treadle.protocols.scan.candidates import Candidate
+from treadle.messages import ToolCall
+from treadle.protocols.base import Answer
+from treadle.protocols.punctuation import COLONS, QUESTION_MARKS, SENTENCE_ENDS, ends_in
+from treadle.protocols.scan.candidates import CUT_OFF, Candidate
 
-NEAR = 400
-
-# Of the sentence that leads up to a call.
-ACTION = re.compile(
-    r"(?i)\b(?:I(?:['’]ll| will| need to| am going to|['’]m going to)|let(?: me|['’]s)|we(?:['’]ll| will))\b"
-    r"(?! (?:not|never|show|illustrate|demonstrate|explain|describe|quote|walk|give you)\b)"
-    r"|^\W*(?:(?:now|next|first|then),? |I['’]m |I am )*"
-    r"(?:creat|writ|add|updat|fix|read|runn|apply|edit|chang|mak|replac|call|search|list|check|sav)ing\b"
-    r"|我(?:来|将|现在|先)|让我|\bvoy a\b|\bje vais\b|\bich werde\b|\bvou\b|сейчас|します"
-)
-EXAMPLE = re.compile(
-    r"(?i)\bfor (?:example|instance|reference|illustration)\b|\be\.g\.|\bhypothetical|\billustrat|\bsuppose\b"
-    r"|\b(?:example|sample)(?: (?:tool )?(?:call|usage|request|syntax|format|patch|diff|edit|block)\b"
-    r"| of (?:a|the|how|what)\b|\W*$)"
-    r"|\b(?:as an|is an|['’]s an) example(?! \w)"
-    r"|\b(?:call|write|edit|request|tool|syntax|format|one)s? (?:\w+ ){0,2}looks?(?: \w+)? like\b"
-    r"|\b(?:the|this|following) (?:call |tool )?(?:format|syntax)(?: is| for\b.*| of\b.*)?\W*$|^\W*(?:usage|syntax)\W*$"
-    r"|\b(?:I|you|one|it|that|call)(?: would| could| might|['’]d) (?:\w+ )?"
-    r"(?:send|call|use|write|emit|look|be|run|do)\b"
-    r"|\b(?:won['’]t|will not|do not|don['’]t|never|not going to|refuse to) (?:run|execute|send|call|make|apply)\b"
-    r"|\b(?:asks?|tells?|wants?|told|asked) me to (?:send|emit|call|output)\b|\bhow (?:a|the) \S+ (?:call|tool)\b"
-    r"|\b(?:calls?|tools?) (?:is|are) (?:written|formatted|structured|called|used)\b|\bhow (?:you|one) \w+ .*\btool\b"
-    r"|例如|比如|示例[：:]|格式如下|格式是|例えば"
-    r"|\bpor ejemplo\b|\bpar exemple\b|\bzum beispiel\b|\bpor exemplo\b|например"
-)
-# Enough to doubt a call that has no markup of its own, or that stands in a code block.
-_DOUBT = re.compile(
-    r"(?i)\b(?:example|sample|format|syntax|template|would|could|might|if|you can|looks? like|such as"
-    r"|like so)\b(?!\.\w)"
-    r"|\b(?:says|said|contains|shows|reads|found|earlier|previous(?:ly)?|documentation|docs|log)\b(?!\.\w)"
-    r"|示例|例子|格式|ejemplo|exemple|exemplo|beispiel|пример"
-)
-_ALSO = re.compile(r"(?i)\W*(?:or|and|likewise|similarly)\b")
-# Of the words after a call.
-DISCLAIMER = re.compile(
-    r"(?i)\b(?:only|just|merely) (?:an? |for )?(?:example|illustration|sample|demonstration|sketch)\b"
-    r"|\b(?:this|that|above)(?: is| was|['’]s) an (?:example|illustration)\b(?! \w)|只是(?:一个)?(?:示例|例子)"
-)
-DENIAL = re.compile(
-    r"(?i)\b(?:won['’]t|will not|not going to|haven['’]t|have not|did not|didn['’]t|not) "
-    r"(?:actually )?(?:run(?:ning)?|execut\w+|sen[dt]|call(?:ed)?|appl\w+|do|changed?) "
-    r"(?:it|this|that|anything)\b(?! \w)"
-    r"|\bso I (?:won['’]t|will not)\W*$|\bnothing (?:was|has been) (?:run|changed|written)\b"
-)
-_ASKING = re.compile(
-    r"(?i)\b(?:shall|should|may) I\b|\bwant me to (?:run|apply|do|send|go|proceed)"
-    r"|\blike me to (?:run|apply|do|proceed)"
-)
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s+|[。！？]|\n")
+_OPENS_DATA = ("[", "{", "(", "=", '":')
+_SPECIAL_TOKEN = ("<|", "<｜")
+_LETTER = re.compile(r"[^\W\d_]")
 
 
-def meant(candidates: Sequence[Candidate], prose: Sequence[str]) -> list[bool]:
-    """For each candidate, whether it is to run. `prose` is the text before each, and after the last."""
-    # Calls with no words between them are all made or all shown.
-    starts = [at for at in range(len(candidates)) if not at or any(map(str.isalpha, prose[at]))]
-    verdicts: list[bool] = []
-    for start, end in pairwise([*starts, len(candidates)]):
-        before, after = prose[start][-NEAR:], prose[end][:NEAR]
-        showing = bool(verdicts) and not verdicts[-1]
-        verdicts += [_is_meant(candidates[start], before, after, showing, end == len(candidates))] * (end - start)
-    return verdicts
+class Verdict(Enum):
+    MEANT = auto()
+    LIKELY = auto()
+    """Doubtful, and carried out unless the model says that it only showed it."""
+    UNLIKELY = auto()
+    """Doubtful, and carried out only if the model says that it meant it."""
+    SHOWN = auto()
 
 
-def _is_meant(found: Candidate, before: str, after: str, showing: bool, last: bool) -> bool:
-    """With `showing`, the call before this one was only shown."""
-    lead = last_sentence(before)
-    acting = bool(ACTION.search(lead))
-    introduces = not before.rstrip().endswith((".", "!", "?", "。"))
-    if DISCLAIMER.search(after.strip()) or (found.to_user and (before + after).strip()):
-        return False
-    if found.marked and acting:
-        return True
-    # A model seldom quotes its own special tokens, so it takes more than a sentence around them.
-    in_tokens = found.raw.startswith(("<|", "<｜")) and not _is_doubtful(lead + after.partition("\n")[0])
-    if (_in_a_sentence(before, after) and not in_tokens) or DENIAL.search(after.strip()):
-        return False
-    if found.marked:
-        return not (introduces and (EXAMPLE.search(lead) or (showing and _ALSO.match(lead))))
-    if (EXAMPLE.search(lead) and introduces) or before.rstrip().endswith(("[", "{", "(", "=", '":')):
-        return False
-    if not acting and (showing or _is_doubtful(lead)):
-        return False
-    if not last or not after.strip(" \t\r\n]};,"):
-        return True
-    return not _ASKING.search(after) and (acting or not (lead or _is_doubtful(after)))
+class Stake(IntEnum):
+    """What it would cost to carry out a call that was only shown."""
+
+    NOTHING = auto()
+    """It only reads."""
+    ADDITION = auto()
+    """It makes a new file, or is an edit, which has no effect unless it quotes the file rightly."""
+    OTHER = auto()
+    DELETION = auto()
 
 
-def last_sentence(words: str) -> str:
-    return next((part for part in reversed(_SENTENCE_END.split(words.rstrip())) if part.strip()), "")
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Calls or patches with no words between them, which are all made or all shown."""
+
+    positions: range
+    verdict: Verdict
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.verdict in (Verdict.LIKELY, Verdict.UNLIKELY)
 
 
-def _is_doubtful(words: str) -> bool:
-    return bool(EXAMPLE.search(words) or _DOUBT.search(words))
+def judge_calls(
+    candidates: Sequence[Candidate], prose: Sequence[str], stake_of: Callable[[ToolCall], Stake]
+) -> list[Group]:
+    """`prose` is the text before each candidate, and after the last."""
+    talks_on = has_words(prose[-1])
+    grouped = _grouped(prose)
+    groups = []
+    for positions in grouped:
+        calls = [call for position in positions for call in candidates[position].calls]
+        stake = max(map(stake_of, calls), default=Stake.NOTHING)
+        first = candidates[positions.start]
+        before, after = prose[positions.start], prose[positions.stop]
+        # Plain JSON or a code block is a usual way to call only as the one thing that a reply ends in.
+        has_usual_form = first.marked or (len(grouped) == 1 and not talks_on)
+        verdict = _judge_by_place(first, before, after)
+        if verdict is None:
+            verdict = _judge_among_words(first, stake, before, has_usual_form, talks_on)
+        groups.append(Group(positions, verdict))
+    return groups
 
 
-def _in_a_sentence(before: str, after: str) -> bool:
-    left, right = before.rpartition("\n")[2].strip(), after.partition("\n")[0].strip()
+def judge_patches(prose: Sequence[str], talks_on: bool) -> list[Group]:
+    """`prose` is the text before each patch, and after the last. With `talks_on`, the reply ends in words.
+
+    A patch is shown far more often than a call is, so any words around one make it doubtful.
+    """
+    groups = []
+    for positions in _grouped(prose):
+        before, after = prose[positions.start], prose[positions.stop]
+        if not has_words(before + after):
+            verdict = Verdict.MEANT
+        elif talks_on or ends_in(before, QUESTION_MARKS):
+            verdict = Verdict.UNLIKELY
+        else:
+            verdict = Verdict.LIKELY
+        groups.append(Group(positions, verdict))
+    return groups
+
+
+def meant_positions(groups: Sequence[Group], answer: Answer) -> set[int]:
+    """The positions that are carried out, if `answer` says which of the doubtful groups are meant."""
+    meant = [group for group in groups if group.verdict is Verdict.MEANT]
+    doubtful = [group for group in groups if group.is_doubtful]
+    if answer == "all":
+        meant += doubtful
+    elif answer == "last":
+        meant += doubtful[-1:]
+    return {position for group in meant for position in group.positions}
+
+
+def has_words(text: str) -> bool:
+    return _LETTER.search(text) is not None
+
+
+def _grouped(prose: Sequence[str]) -> list[range]:
+    count = len(prose) - 1
+    starts = [position for position in range(count) if position == 0 or has_words(prose[position])]
+    return [range(start, end) for start, end in pairwise([*starts, count])]
+
+
+def _judge_by_place(found: Candidate, before: str, after: str) -> Verdict | None:
+    """The verdict on a call that stands alone, or inside other data, a message to the user or a sentence."""
+    if not found.marked and before.rstrip().endswith(_OPENS_DATA):
+        return Verdict.SHOWN
+    if not has_words(before + after):
+        return Verdict.MEANT
+    if found.to_user:
+        return Verdict.SHOWN
+    if not _is_in_a_sentence(before, after):
+        return None
+    if found.raw.startswith(_SPECIAL_TOKEN):
+        # A model seldom quotes its own special tokens.
+        return Verdict.LIKELY
+    return Verdict.UNLIKELY
+
+
+def _judge_among_words(found: Candidate, stake: Stake, before: str, has_usual_form: bool, talks_on: bool) -> Verdict:
+    """The verdict on a call that stands between sentences. With `talks_on`, the reply ends in words."""
+    introduced = ends_in(before, COLONS)
+    may_be_a_sketch = introduced and not found.calls and found.fault != CUT_OFF
+    if has_usual_form and stake is Stake.NOTHING and not may_be_a_sketch:
+        return Verdict.MEANT
+    if talks_on or ends_in(before, QUESTION_MARKS):
+        return Verdict.UNLIKELY
+    if introduced and stake > Stake.ADDITION:
+        return Verdict.UNLIKELY
+    if introduced or stake is Stake.DELETION or not has_usual_form:
+        return Verdict.LIKELY
+    return Verdict.MEANT
+
+
+def _is_in_a_sentence(before: str, after: str) -> bool:
+    left = before.rpartition("\n")[2].strip()
+    right = after.partition("\n")[0].strip()
     if not (left and right.strip("]}")):
         return False
-    return not (left[-1] in ".!?:。！：" and right[0].isalpha() and not right[0].islower())
+    starts_a_sentence = right[0].isalpha() and not right[0].islower()
+    return not (left.endswith(SENTENCE_ENDS) and starts_a_sentence)

@@ -11,7 +11,8 @@ from treadle.changes.patches.files import is_applied, named_in
 from treadle.changes.patches.passages import Passage, passages
 from treadle.messages import ToolCall
 from treadle.protocols.aliases import PATCH_TOOL
-from treadle.protocols.scan.patch_intent import patches_meant
+from treadle.protocols.base import Answer
+from treadle.protocols.scan.intent import has_words, judge_patches, meant_positions
 from treadle.workspace.folder import Workspace
 
 _CHANGE = re.compile(r"@@|(?!--- |\+\+\+ )[-+]|\*{3} ?(?:Add|Delete|Move)|rename |(?:new|deleted) file|.* /dev/null")
@@ -34,29 +35,46 @@ class _Found(NamedTuple):
     passage: Passage
 
 
-def extract_patches(
-    prose: Sequence[str], writes: Sequence[ToolCall], truncated: bool, workspace: Workspace | None
-) -> Extracted:
-    """Take the patches that are to be applied out of the stretches of `prose`.
+class Patches:
+    """The patches in the stretches of `prose`, each judged by the words around it."""
 
-    A patch stays prose if it is an example, if one of the calls in `writes` changes its file, or if it is in the
-    workspace already.
-    """
-    found = []
-    for index, stretch in enumerate(prose):
-        found += [_Found(index, passage) for passage in passages(stretch)]
-    verdicts = patches_meant(_words_around(prose, found))
-    meant = [patch for patch, is_meant in zip(found, verdicts, strict=True) if is_meant]
-    if truncated and meant and not meant[-1].passage.closed:
-        return Extracted(prose, fault=CUT_OFF)
-    chosen = _without_repeats([patch.passage for patch in meant])
-    names = named_in(chosen)
-    if not any(map(_is_substantial, chosen)) or any(_touches(call, names) for call in writes):
-        return Extracted(prose)
-    if workspace and is_applied(chosen, workspace):
-        return Extracted(prose)
-    text = "".join(passage.text for passage in chosen)
-    return Extracted(_prose_without(prose, meant), ToolCall(PATCH_TOOL, {"patch": text}))
+    def __init__(self, prose: Sequence[str]) -> None:
+        self._prose = prose
+        self._found: list[_Found] = []
+        for index, stretch in enumerate(prose):
+            self._found += [_Found(index, passage) for passage in passages(stretch)]
+        ending = prose[-1]
+        if self._found and self._found[-1].stretch == len(prose) - 1:
+            ending = ending[self._found[-1].passage.end :]
+        self.groups = judge_patches(_words_around(prose, self._found), talks_on=has_words(ending))
+
+    def caption(self, positions: range) -> str:
+        """Some of the patches in a few words, such as "the patch to a.py"."""
+        names = named_in([self._found[position].passage for position in positions])
+        if not names:
+            return "the patch"
+        return f"the patch to {', '.join(names)}"
+
+    def extract(
+        self, answer: Answer, writes: Sequence[ToolCall], truncated: bool, workspace: Workspace | None
+    ) -> Extracted:
+        """Take the patches that are to be applied out of the prose.
+
+        A patch stays prose if it is only shown, if one of the calls in `writes` changes its file, or if it is in the
+        workspace already.
+        """
+        prose = self._prose
+        meant = [self._found[position] for position in sorted(meant_positions(self.groups, answer))]
+        if truncated and meant and not meant[-1].passage.closed:
+            return Extracted(prose, fault=CUT_OFF)
+        chosen = _without_repeats([patch.passage for patch in meant])
+        names = named_in(chosen)
+        if not any(map(_is_substantial, chosen)) or any(_touches(call, names) for call in writes):
+            return Extracted(prose)
+        if workspace and is_applied(chosen, workspace):
+            return Extracted(prose)
+        text = "".join(passage.text for passage in chosen)
+        return Extracted(_prose_without(prose, meant), ToolCall(PATCH_TOOL, {"patch": text}))
 
 
 def _prose_without(prose: Sequence[str], patches: Sequence[_Found]) -> list[str]:

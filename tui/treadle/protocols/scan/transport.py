@@ -1,7 +1,7 @@
 """Taking off what a model puts around raw text only to carry it between tags: newlines, fences, CDATA, entities.
 
 Any of these may also be the file's own text: a Markdown file may begin with a fence, and HTML holds entities. So each
-is taken off only where the file's suffix and the text itself show that it cannot belong to the file.
+is taken off only where the file's suffix, its parser and the text itself show that it cannot belong to the file.
 """
 
 import html
@@ -9,6 +9,9 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from treadle.code.grammars import parse
+from treadle.code.languages import language_of
+from treadle.code.syntax import syntax_error
 from treadle.quoting import Fence
 
 BODIES = ("content", "old_text", "new_text", "diff", "patch")
@@ -18,17 +21,8 @@ _PROSE = frozenset(("md", "markdown", "mdx", "rmd", "qmd", "txt", "rst", "adoc")
 _MARKUP = frozenset(
     ("html", "htm", "xhtml", "xml", "svg", "xsl", "xslt", "plist", "vue", "svelte", "jsx", "tsx", "php")
 )
-_CODE = re.compile(
-    r"[ch](?:pp|xx)?|cc|hh|cs|mm?|java|kts?|scala|go|rs|swift|dart|zig|pyi?|rb|pl|lua|r|jl|hs|exs?"
-    r"|[cm]?[jt]s|sh|bash|zsh|ps1|sql|s?css|ino|cu"
-)
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#39|#34|#x27);")
 _UNESCAPED = re.compile(r"<|&(?!#?\w+;)")
-_STRING_OR_COMMENT = re.compile(
-    r'''(?s:""".*?(?:"""|\Z)|\'\'\'.*?(?:\'\'\'|\Z)|/\*.*?(?:\*/|\Z))|`[^`]*`?'''
-    r"""|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|//.*|(?<!&)#(?!\s*(?:include|import|if|define)\b).*|-- .*|\\."""
-    r"|(?<=[(=,])[ ]?/[^/\n]{1,200}/"
-)
 
 
 def unwrapped(values: dict[str, str]) -> dict[str, Any]:
@@ -37,10 +31,11 @@ def unwrapped(values: dict[str, str]) -> dict[str, Any]:
     for key, text in values.items():
         if key not in BODIES:
             arguments[key] = _without_cdata(text).strip()
-    suffix = PurePosixPath(arguments.get("path", "")).suffix[1:].lower()
+    path = arguments.get("path", "")
+    suffix = _suffix(path)
     bodies = {key: _inside(text, suffix, whole=key == "content") for key, text in values.items() if key in BODIES}
     has_cdata = any("<![CDATA[" in values[key] for key in bodies)
-    if not has_cdata and _is_escaped("\n".join(bodies.values()), suffix):
+    if not has_cdata and _is_escaped("\n".join(bodies.values()), path):
         bodies = {key: _unescaped(text) for key, text in bodies.items()}
     arguments |= bodies
     if "content" in bodies:
@@ -48,9 +43,13 @@ def unwrapped(values: dict[str, str]) -> dict[str, Any]:
     if bodies.get("new_text") == "" and values.get("old_text", "").rstrip(" \t").endswith("\n"):
         # The newline before the closing tag may be layout or may be meant to go too. The file will tell.
         arguments["whole_lines"] = True
-    if _is_escaped(arguments.get("command", ""), "sh"):
+    if _is_escaped(arguments.get("command", ""), "command.sh"):
         arguments["command"] = _unescaped(arguments["command"])
     return arguments
+
+
+def _suffix(path: str) -> str:
+    return PurePosixPath(path).suffix[1:].lower()
 
 
 def _with_one_line_end(text: str, as_written: str) -> str:
@@ -113,22 +112,43 @@ def _holds_whole_blocks(text: str, outer: Fence) -> bool:
     return len(opening) == len(closing) and all(opening) and not any(closing)
 
 
-def _is_escaped(text: str, suffix: str) -> bool:
+def _is_escaped(text: str, path: str) -> bool:
     """Whether the model has escaped `text` as XML, writing `a &lt; b` for `a < b`.
 
-    It has if no raw `<` or `&` is left, and an entity stands where the file's language cannot have one.
+    It has if no raw `<` or `&` is left, and the text parses only without its entities. Text in a language that treadle
+    cannot parse is left as it is.
     """
     if not _ENTITY.search(text):
         return False
     if _UNESCAPED.search(re.sub(r"(?m)^<{3,9} ?SEARCH", "", text)):
         return False
+    suffix = _suffix(path)
     if suffix in _MARKUP and re.match(r"\s*&lt;[!?\w]", text) and re.search(r"&lt;/|/&gt;|&lt;\?", text):
         return text.rstrip().endswith((">", "&gt;")) or suffix == "php"
-    if suffix in ("jsx", "tsx"):
-        return "=&gt;" in text or "&lt;/" in text
-    if suffix != "json" and not _CODE.fullmatch(suffix):
+    parses_as_written = syntax_error(path, text) is None
+    parses_unescaped = syntax_error(path, _unescaped(text)) is None
+    if parses_as_written != parses_unescaped:
+        return parses_unescaped
+    return _has_entity_in_code(text, path)
+
+
+def _has_entity_in_code(text: str, path: str) -> bool:
+    """Whether the grammar reads an entity's `&` as an operator, and not as part of a string, a pattern or a comment.
+
+    Part of a file may parse in neither form. And `x = a &lt; b` parses in both, as `x = a & lt` followed by `b`.
+    """
+    language = language_of(path)
+    if language is None:
         return False
-    return bool(_ENTITY.search(_STRING_OR_COMMENT.sub("", text)))
+    code = language.missing_opening(text) + text
+    root = parse(path, code)
+    if root is None:
+        return False
+    for entity in re.finditer(_ENTITY.pattern.encode(), code.encode(errors="replace")):
+        token = root.descendant_for_byte_range(entity.start(), entity.start() + 1)
+        if token and (token.is_error or not token.is_named):
+            return True
+    return False
 
 
 def _unescaped(text: str) -> str:

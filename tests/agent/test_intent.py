@@ -1,0 +1,96 @@
+"""Whether a call or a patch among words is meant: the reply's form says, or else the model does."""
+
+import pytest
+
+from tests.support.doubtful import DELETE, EDIT, MEANT, PATCH, SHOWN
+from tests.support.driver import Driver, contents, write
+from tests.support.patches import FILES, RAKU, hermes
+from tests.support.server import MODEL, Reply
+from treadle.events import Notice
+
+UNCHANGED = {name: text.encode() for name, text in FILES.items()}
+EDITED = UNCHANGED | {"clay.txt": RAKU["clay.txt"].encode()}
+FOR_EXAMPLE = ["For example:", "Per esempio:", "Na przykład:", "예를 들어:", "例如：", "**Zum Beispiel:**"]
+OFFERS = ["Shall I apply it?", "Soll ich das anwenden?", "要应用吗？", "هل أطبقه؟"]
+
+
+async def play(project, server, *replies, **flags):
+    write(project, FILES)
+    server.play(*replies)
+    async with Driver(project, server, model=MODEL, approve="edits", **flags) as driver:
+        assert (await driver.ask("Tidy @clay.txt and @q.sql")).reason == "done"
+    return driver
+
+
+def questions(server):
+    return [chat for chat in server.chats if "format" in chat]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(f"{lead}\n{DELETE}" for lead in FOR_EXAMPLE),
+        *(PATCH + offer for offer in OFFERS),
+        f"Tak wygląda to wywołanie.\n{DELETE}Nie wykonam go.",
+        "Per esempio:\n" + hermes("write_to_file", path="clay.txt", content="x\n"),
+    ],
+)
+async def test_without_an_answer_what_looks_shown_is_left_undone_in_any_language(project, server, reply):
+    driver = await play(project, server, reply)
+    assert contents(project) == UNCHANGED
+    [notice] = driver.of(Notice)
+    assert notice.text.startswith("Not carried out") and "did not say" in notice.text
+    assert len(server.chats) == 2
+
+
+@pytest.mark.parametrize("reply", [reply for _, reply in SHOWN])
+async def test_what_the_model_disowns_is_left_undone(project, server, reply):
+    await play(project, server, reply, '"example"')
+    assert (contents(project), len(server.chats)) == (UNCHANGED, 2)
+
+
+@pytest.mark.parametrize("reply", [reply for _, reply in MEANT])
+async def test_what_the_model_says_it_means_is_carried_out(project, server, reply):
+    driver = await play(project, server, reply, '"apply"')
+    assert [result.status for result in driver.results] == ["ok"]
+    assert contents(project) != UNCHANGED
+
+
+async def test_the_model_may_mean_only_the_last_of_several(project, server):
+    other = hermes("replace_in_file", path="q.sql", old_text="1", new_text="2")
+    await play(project, server, f"Ad esempio:\n{other}Ora quella vera:\n{EDIT}", '"last"')
+    assert (contents(project), len(questions(server))) == (EDITED, 1)
+
+
+async def test_a_server_that_refuses_the_question_loses_no_reply(project, server):
+    driver = await play(project, server, PATCH + OFFERS[0], Reply(status=400, error="no schemas here"))
+    assert contents(project) == UNCHANGED
+    assert "the patch to clay.txt" in driver.of(Notice)[0].text
+
+
+@pytest.mark.parametrize("protocol", ["native", "xml"])
+async def test_the_question_extends_the_request_and_is_not_saved(project, server, protocol):
+    reply = f"Voici :\n{EDIT}"
+    await play(project, server, reply, '"apply"', protocol=protocol)
+    first, question, last = server.chats
+    assert question["messages"][:-1] == [*first["messages"], {"role": "assistant", "content": reply}]
+    assert question.get("tools") == first.get("tools")
+    assert "apply" in question["format"]["enum"]
+    assert question["messages"][-1] not in last["messages"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The list has three clays: ball, stone and terra.",
+        f"A deletion is `{DELETE.replace(chr(10), '')}`.",
+        EDIT,
+        PATCH,
+        f"Zmieniam listę.\n{EDIT}",
+        "Let me look:\n<read_file><path>kiln.py</path></read_file>",
+        Reply("I'll change it:\n" + PATCH, calls=[("write_to_file", {"path": "clay.txt", "content": "a\n"})]),
+    ],
+)
+async def test_an_ordinary_reply_brings_no_question(project, server, reply):
+    driver = await play(project, server, reply)
+    assert (questions(server), driver.of(Notice)) == ([], [])

@@ -1,0 +1,34 @@
+"""Replies whose form does not tell whether their call or patch is meant, in ten languages. They are model-labelled."""
+
+from tests.support.patches import BLOCK, DIFF, fence, hermes
+
+DELETE = "<delete_file>\n<path>q.sql</path>\n</delete_file>\n"
+PATCH = fence(DIFF)
+BLOCKS = f"clay.txt\n{BLOCK}"
+EDIT = hermes("replace_in_file", path="clay.txt", old_text="stone", new_text="raku")
+
+# The user's prompt, and the reply.
+MEANT = [
+    ("Remove q.sql.", f"I'll delete the file:\n{DELETE}"),
+    ("Elimina q.sql.", f"Elimino il file:\n{DELETE}"),
+    ("Usuń q.sql.", f"Usuwam ten plik:\n{DELETE}Gotowe."),
+    ("q.sql을 지워 줘.", f"파일을 삭제하겠습니다:\n{DELETE}"),
+    ("Ersetze stone durch raku.", f"Hier ist die Änderung:\n{PATCH}Damit steht raku in der Liste."),
+    ("Swap stone for raku.", f"Here's the fix:\n{PATCH}If you would like more, say so."),
+    ("Remplace stone par raku.", f"Voici la correction :\n{BLOCKS}"),
+    ("Cambia stone por raku.", f"Voy a cambiar la línea:\n{EDIT}"),
+    ("把 stone 改成 raku。", f"我来修改这个文件：\n{PATCH}这样就改好了。"),
+    ("Замени stone на raku.", f"Вношу изменение:\n{EDIT}"),
+]
+SHOWN = [
+    ("How do you delete a file?", f"For example:\n{DELETE}"),
+    ("Come elimini un file?", f"Per esempio:\n{DELETE}"),
+    ("Usuń niepotrzebne pliki.", f"Nie wykonam tego wywołania, tylko je pokazuję:\n{DELETE}"),
+    ("파일은 어떻게 지워?", f"예를 들어:\n{DELETE}"),
+    ("Ist stone der richtige Ton?", f"Raku wäre besser:\n{PATCH}Soll ich das anwenden?"),
+    ("Swap stone for something better.", f"I'd propose this:\n{PATCH}Shall I apply it?"),
+    ("Que faisait l'ancienne proposition ?", f"Elle a été rejetée. Elle ressemblait à ceci :\n{BLOCKS}"),
+    ("Arregla la lista.", f"No voy a hacer este cambio, porque rompería la lista:\n{EDIT}"),
+    ("diff 是什么格式？", f"例如：\n{PATCH}这只是一个示例。"),
+    ("Как выглядит вызов?", f"Вызов выглядит так:\n{EDIT}"),
+]

@@ -289,3 +289,23 @@ async def test_a_file_that_repeats_itself_can_be_copied(driver, model, project):
     model.says(block(changed := table.replace("(39, 1521)", "(39, 0)")))
     assert (await driver.ask("squares in table.py should end in 0")).reason == "done"
     assert (project / "table.py").read_text() == changed
+
+
+@pytest.mark.parametrize("name", ["Hello.scala", "lib/hello.ex", "api.proto", "plot.R", "Jenkinsfile"])
+@pytest.mark.parametrize("kind", ["create", "change"])
+async def test_a_new_file_may_have_any_suffix(driver, project, model, name, kind):
+    model.says(block("hello", "text"), picks=[kind, "create the new", name])
+    await driver.ask(f"Write {name}, which says hello")
+    assert texts(project) == {"calc.py": CALC, name: "hello\n"}
+
+
+async def test_a_file_may_be_moved_to_any_suffix(driver, project, model):
+    model.says(picks=["move"])
+    await driver.ask("Rename calc.py to calc.sage")
+    assert texts(project) == {"calc.sage": CALC}
+
+
+async def test_code_that_is_spelt_like_a_file_is_not_made_one(driver, project, model):
+    model.says(block(FIXED))
+    await driver.ask("The sum should be what math.fsum gives, i.e. right")
+    assert texts(project) == {"calc.py": FIXED}

@@ -8,10 +8,11 @@ depends on the meaning of the prompt is a short multiple choice. Each module cal
       remote          runs a command on a paired machine
       repair/         makes failing tests pass
       change          chooses the files, has them drafted, and proposes the result
-        draft         collects one edit for each file, asking again where an answer is of no use
+        draft         collects one edit for each file, asking again as `attempts` lays down
           renames     carries a new name to the code that uses it
-          rewrite     makes one request for a file's new code, and judges the answer
-            merge/    works out where in the file that answer belongs
+          rewrite     makes one request for a file's new code
+            blocks    reads the code blocks of the answer as it streams, and judges each
+              merge/  works out where in the file that answer belongs
 
 They all use these:
 

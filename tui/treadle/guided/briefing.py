@@ -29,7 +29,7 @@ def system_message(context: Context, turns: Sequence[PastTurn]) -> Message:
 
 
 def code_budget(context: Context, system: Message, request: str = "") -> int:
-    """The characters of code to show. At three to a token, they fill half of the free window."""
+    """How many characters of code to show. At three to a token, they fill half of the free window."""
     used = len((system.content + request).encode(errors="replace"))
     return min(max(3 * context.window - used, context.window) // 2, MAX_SHOWN_CHARACTERS)
 
@@ -62,8 +62,8 @@ class Briefing:
         nested = turn.project.nested_instructions([each.path for each in self.excerpts], ())
         words = "".join(f"{each}\n\n" for each in (nested, self.request) if each)
         code = wording.code(self.excerpts)
-        text = (words + code if self.request_first else code + words) + question
-        messages = [self._system(), Message("user", wellformed(text), pictures=prompt.pictures)]
+        opening = words + code if self.request_first else code + words
+        messages = [self._system(), Message("user", wellformed(opening + question), pictures=prompt.pictures)]
         request = Request(messages, max_tokens=turn.context.window // 2, temperature=0)
         if start:
             request = replace(request, messages=[*messages, Message("assistant", start)], thinking=False)
@@ -71,31 +71,46 @@ class Briefing:
 
     async def choose(self, question: str, options: Sequence[str]) -> str:
         """One of the options. If the answer is none of them, the first, so let that be the harmless one."""
-        answer = await self.fill(question, {"type": "string", "enum": list(options)}) if options[1:] else None
-        return str(answer) if answer in options else options[0]
+        if len(options) == 1:
+            return options[0]
+        answer = await self.fill(question, {"type": "string", "enum": list(options)})
+        if answer in options:
+            return str(answer)
+        return options[0]
 
     async def choose_some(self, question: str, options: Sequence[str], most: int) -> list[str]:
+        """Up to `most` of the options. If the answer has none of them, the first."""
         items = {"type": "string", "enum": list(options)}
         answer = await self.fill(question, {"type": "array", "items": items, "minItems": 1, "maxItems": most})
-        picks = [pick for pick in answer if pick in options] if isinstance(answer, list) else []
+        picks = []
+        if isinstance(answer, list):
+            picks = [pick for pick in answer if pick in options]
         return list(dict.fromkeys(picks or options[:1]))
 
     async def fill(self, question: str, schema: dict[str, Any]) -> Any:
         """A value of this schema, or None if the model's answer cannot be read."""
         # A bare value is the fewest tokens to wait for, but some OpenAI-compatible servers take only an object.
-        if self.turn.client.config.backend != "ollama":
+        if not self.turn.client.config.backend_kind.bare_schemas:
             schema = {"type": "object", "properties": {"answer": schema}, "required": ["answer"]}
             schema["additionalProperties"] = False
-        text, reply = "", self.ask(question, schema=schema, max_tokens=MAX_CHOICE_TOKENS, copying=True)
+        text = ""
+        reply = self.ask(question, schema=schema, max_tokens=MAX_CHOICE_TOKENS, copying=True)
         with suppress(BrokenReply):
             async with aclosing(reply) as chunks:
                 async for chunk in chunks:
-                    text += chunk.text if isinstance(chunk, Text) else ""
+                    if not isinstance(chunk, Text):
+                        continue
+                    text += chunk.text
                     # A schema allows any amount of white space after the value, and some models write it.
                     with suppress(ValueError):
-                        answer = json.loads(text)
-                        return answer.get("answer", answer) if isinstance(answer, dict) else answer
+                        return _unwrap(json.loads(text))
         return None
 
     def _system(self) -> Message:
         return system_message(self.turn.context, earlier_turns(self.turn.context))
+
+
+def _unwrap(answer: Any) -> Any:
+    if isinstance(answer, dict):
+        return answer.get("answer", answer)
+    return answer

@@ -1,4 +1,8 @@
-"""A request for a change, from choosing the code to the user's answer and the project's check."""
+"""A request for a change, from choosing the code to the user's answer and the project's check.
+
+`draft_change` gets the edits from the model, showing it more of the code if the first attempts fail.
+`propose_until_done` has them reviewed, and drafts again for what the user says to them and for a failing check.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,10 +14,11 @@ from treadle.code.languages import suffix
 from treadle.errors import Refusal
 from treadle.events import Finished, Notice
 from treadle.guided import wording
+from treadle.guided.attempts import ON_CHOSEN_CODE, ON_OTHER_CODE, ON_THE_SAME_CODE, ON_WIDER_CODE, Attempt
 from treadle.guided.briefing import Briefing
 from treadle.guided.draft import ChangeDraft
-from treadle.guided.excerpts import Place, show
-from treadle.guided.repair import mended
+from treadle.guided.excerpts import Place, show, with_whole_files
+from treadle.guided.repair.broken_check import repair_if_broken
 from treadle.guided.selection import choose_places, rank_places
 from treadle.guided.subject import Subject, subject_of
 from treadle.quoting import clipped
@@ -23,121 +28,171 @@ MAX_ROUNDS = 3
 """How often a change goes back to the model for a failing check."""
 MAX_FAILURE_CHARACTERS = 1200
 _WIDE_PLACES = 5
-_FIRST_ATTEMPTS, _LATER_ATTEMPTS = range(3), range(3, 5)
+_PLACES_BESIDE_A_NEW_FILE = 2
 
 
 async def draft_change(briefing: Briefing, subject: Subject, creating: bool = False) -> ChangeDraft:
-    """First on the code that was named or chosen. A file that this leaves unchanged is tried with more in view."""
-    turn, request = briefing.turn, briefing.request
+    """Asks for the change, at first on the code that was named or chosen."""
     paths = await _files_to_write(briefing, subject, creating)
     places = subject.evident
-    if creating:
-        places = places or subject.named[:2] * bool(subject.files)
-    elif not places:
-        places = await choose_places(briefing, await rank_places(turn, replace(subject, files=paths), request))
+    if not places and not creating:
+        candidates = await rank_places(briefing.turn, replace(subject, files=paths), briefing.request)
+        places = await choose_places(briefing, candidates)
+    elif not places and subject.files:
+        places = subject.named[:_PLACES_BESIDE_A_NEW_FILE]
     if not paths and not places:
         raise Refusal("It is not clear which file is meant. Name it in the prompt.")
-    drafting = ChangeDraft(briefing)
-    await _attempt(drafting, places, paths, _FIRST_ATTEMPTS)
-    if not (left := [path for path in paths if path in drafting.problems]) and drafting.edits:
-        return drafting
-    if all(each.whole for each in drafting.briefing.excerpts):
-        if not drafting.edits:
-            await _attempt(drafting, places, paths, _LATER_ATTEMPTS)
-        return drafting
-    turn.emit(Notice(f"{next(iter(drafting.problems.values()))} Showing the model more."))
-    candidates = await rank_places(turn, replace(subject, files=left), request)
-    places = [place for place in places if not left or place.path in left]
-    if subject.evident and set(others := await choose_places(replace(briefing, excerpts=()), candidates)) - set(places):
-        places = [*others, *places]
-        if await _attempt(drafting, places, left, range(1)):
-            return drafting
-    left = left or [places[0].path]
-    await _attempt(drafting, [*places, *candidates[:_WIDE_PLACES], *map(Place, left)], left, range(2), wide=True)
-    return drafting
+    draft = ChangeDraft(briefing)
+    await _show_and_ask(draft, places, paths, ON_CHOSEN_CODE)
+    failed_paths = [path for path in paths if path in draft.problems]
+    if draft.edits and not failed_paths:
+        return draft
+    if not all(each.whole for each in draft.briefing.excerpts):
+        await _ask_with_more_code(draft, subject, places, failed_paths)
+    elif not draft.edits:
+        await _show_and_ask(draft, places, paths, ON_THE_SAME_CODE)
+    return draft
 
 
-async def propose_until_done(drafting: ChangeDraft) -> Finished:
-    """Propose the change. What the user says to it, and a failing check, go back to the model."""
-    turn, asked = drafting.briefing.turn, [drafting.briefing.request]
-    failure, failures, changed = "", 0, False
-    while changes := drafting.changes:
-        paths, said = changes.paths, await turn.take_steering()
-        if not said:
-            reviewed = await _propose(drafting)
-            changed = changed or bool(reviewed.applied)
-            if reviewed.check:
-                failure = clipped(reviewed.check.text, MAX_FAILURE_CHARACTERS) * (reviewed.check.status == "failed")
-                failures += bool(failure)
-            said = [reviewed.reason] if reviewed.reason else []
-            # A rejection stands unless it has a reason, and a failing check is about the files that landed.
-            paths = (reviewed.paths("refused") or paths) if said else []
-            paths += reviewed.applied.paths if failure and failures < MAX_ROUNDS else []
-            if not paths:
-                break
-        asked += said
-        request = "\n".join([*asked, failure]).strip()
-        subject = await asyncio.to_thread(_subject_again, turn, request, said, paths)
-        drafting = await draft_change(Briefing(turn, request), subject)
-    if failure:
-        return Finished("bad_replies", f"The change still fails: {failure}")
-    if not changes and not changed:
-        raise Refusal(next(iter(drafting.problems.values()), "The model found nothing to change."))
-    return Finished("done")
+async def _ask_with_more_code(draft: ChangeDraft, subject: Subject, places: list[Place], paths: list[str]) -> None:
+    """Tries again for `paths`: with the code that the model chooses, if it has not chosen yet, and then with more."""
+    briefing = draft.briefing
+    first_problem = next(iter(draft.problems.values()))
+    briefing.turn.emit(Notice(f"{first_problem} Showing the model more."))
+    candidates = await rank_places(briefing.turn, replace(subject, files=paths), briefing.request)
+    if paths:
+        places = [place for place in places if place.path in paths]
+    if subject.evident:
+        chosen = await choose_places(replace(briefing, excerpts=()), candidates)
+        if set(chosen) - set(places):
+            places = [*chosen, *places]
+            edits_before = len(draft.edits)
+            await _show_and_ask(draft, places, paths, ON_OTHER_CODE)
+            if len(draft.edits) > edits_before:
+                return
+    paths = paths or [places[0].path]
+    places = [*places, *candidates[:_WIDE_PLACES], *map(Place, paths)]
+    await _show_and_ask(draft, places, paths, ON_WIDER_CODE, wide=True)
 
 
-async def _propose(drafting: ChangeDraft) -> Reviewed:
-    changes, told = await mended(drafting.briefing, drafting.changes)
-    unchanged = [f"{path} is unchanged. {problem}" for path, problem in drafting.problems.items()]
-    reviewed = await drafting.briefing.turn.propose(changes, " ".join([*drafting.notes, *unchanged, told]).strip())
-    if not reviewed.applied and not reviewed.reason:
-        if failed := reviewed.paths("failed"):
-            raise Refusal(reviewed.results[failed[0]].text)
-        if doubts := [reason for edit in changes for reason in edit.doubted.values()]:
-            raise Refusal(doubts[0])
-    return reviewed
-
-
-def _subject_again(turn: Turn, request: str, said: list[str], paths: list[str]) -> Subject:
-    """The same files as they are now, unless the user's words name others."""
-    other = subject_of(turn.door, turn.project.index, "\n".join(said))
-    paths = list(dict.fromkeys(other.files + other.missing or paths))
-    subject = subject_of(turn.door, turn.project.index, request, among=paths)
-    return replace(subject, files=paths, secrets=[], missing=[], settled=True)
+async def _show_and_ask(
+    draft: ChangeDraft, places: Sequence[Place], paths: Sequence[str], attempts: Sequence[Attempt], wide: bool = False
+) -> None:
+    """Shows these places and asks for `paths`, or else for each file that is shown."""
+    briefing = draft.briefing
+    places = with_whole_files(places, paths)
+    needed = await asyncio.to_thread(show, briefing.turn.door, places, briefing.request, briefing.budget, wide)
+    # Code that the server has read already stays as it is, if it holds all that is needed.
+    shown = {each.path: each for each in briefing.excerpts}
+    if not all(each.path in shown and each.shown <= shown[each.path].shown for each in needed if each.shown):
+        shown = {}
+    for each in needed:
+        shown.setdefault(each.path, each)
+    draft.briefing = replace(briefing, excerpts=list(shown.values()))
+    if not paths:
+        await draft.write_some([shown[each.path] for each in needed], attempts)
+        return
+    for path in paths:
+        if path not in shown:
+            draft.problems[path] = "There was no room to show it."
+    await draft.write_all([shown[path] for path in paths if path in shown], attempts)
 
 
 async def _files_to_write(briefing: Briefing, subject: Subject, creating: bool) -> list[str]:
-    """Of several files that a prompt names, some may only be there to read, or to be mentioned."""
-    turn = briefing.turn
-    paths = subject.missing if creating else subject.files + subject.secrets + subject.missing * bool(subject.files)
-    if len(set(map(suffix, paths)) if creating else paths) > 1 and not subject.settled:
-        options = {f"edit {' and '.join(paths)}": paths} | {f"edit only {path}": [path] for path in paths}
+    """The named files that are to change. Some that a prompt names may only be there to read, or to be mentioned."""
+    if creating:
+        paths = subject.missing
+        needs_choice = len(set(map(suffix, paths))) > 1
+    else:
+        paths = subject.files + subject.secrets
+        if subject.files:
+            paths += subject.missing
+        needs_choice = len(paths) > 1
+    if needs_choice and not subject.files_are_certain:
+        options = {f"edit {' and '.join(paths)}": paths}
+        options.update({f"edit only {path}": [path] for path in paths})
         paths = options[await briefing.choose(wording.one_of(list(options)), list(options))]
+    return await _readable(briefing.turn, paths)
+
+
+async def _readable(turn: Turn, paths: list[str]) -> list[str]:
+    """Those that the model may see. The user is asked about each secret, and refusing them all ends the request."""
+    readable = list(paths)
     for path in paths:
         try:
             turn.door.read(path)
         except Closed as closed:
             if not await turn.confirm(closed):
-                paths = [other for other in paths if other != path]
-                if not paths:
+                readable.remove(path)
+                if not readable:
                     raise
+    return readable
+
+
+async def propose_until_done(draft: ChangeDraft) -> Finished:
+    """Proposes the change. What the user says to it, and a failing check, go back to the model."""
+    turn = draft.briefing.turn
+    requests = [draft.briefing.request]
+    failure = ""
+    failed_checks = 0
+    changed = False
+    while draft.changes:
+        paths = draft.changes.paths
+        remarks = await turn.take_steering()
+        if not remarks:
+            review = await _propose(draft)
+            changed = changed or bool(review.applied)
+            if review.check:
+                failure = ""
+                if review.check.status == "failed":
+                    failure = clipped(review.check.text, MAX_FAILURE_CHARACTERS)
+                    failed_checks += 1
+            if review.reason:
+                remarks = [review.reason]
+            paths = _paths_to_redo(review, paths, mend_check=bool(failure) and failed_checks < MAX_ROUNDS)
+            if not paths:
+                break
+        requests += remarks
+        request = "\n".join([*requests, failure]).strip()
+        subject = await asyncio.to_thread(_subject_again, turn, request, remarks, paths)
+        draft = await draft_change(Briefing(turn, request), subject)
+    if failure:
+        return Finished("bad_replies", f"The change still fails: {failure}")
+    if not draft.changes and not changed:
+        raise Refusal(next(iter(draft.problems.values()), "The model found nothing to change."))
+    return Finished("done")
+
+
+async def _propose(draft: ChangeDraft) -> Reviewed:
+    changes, repair_note = await repair_if_broken(draft.briefing, draft.changes)
+    unchanged = [f"{path} is unchanged. {problem}" for path, problem in draft.problems.items()]
+    note = " ".join([*draft.notes, *unchanged, repair_note]).strip()
+    review = await draft.briefing.turn.propose(changes, note)
+    if review.applied or review.reason:
+        return review
+    failed = review.paths("failed")
+    if failed:
+        raise Refusal(review.results[failed[0]].text)
+    for edit in changes:
+        if edit.doubted:
+            raise Refusal(next(iter(edit.doubted.values())))
+    return review
+
+
+def _paths_to_redo(review: Reviewed, proposed: list[str], mend_check: bool) -> list[str]:
+    """A rejection stands unless it has a reason, and a failing check is about the files that landed."""
+    paths = []
+    if review.reason:
+        paths += review.paths("refused") or proposed
+    if mend_check:
+        paths += review.applied.paths
     return paths
 
 
-async def _attempt(
-    drafting: ChangeDraft, places: Sequence[Place], paths: Sequence[str], attempts: range, wide: bool = False
-) -> bool:
-    """Shows these places and asks for `paths`, or else for each file shown. Says whether that gave another edit."""
-    briefing, before = drafting.briefing, len(drafting.edits)
-    every = [*places, *(Place(path) for path in paths if all(place.path != path for place in places))]
-    excerpts = await asyncio.to_thread(show, briefing.turn.door, every, briefing.request, briefing.budget, wide)
-    # Code that the server has read already stays as it is, if it holds all that is needed.
-    shown = {each.path: each for each in briefing.excerpts}
-    if not all(each.path in shown and each.shown <= shown[each.path].shown for each in excerpts if each.shown):
-        shown = {}
-    shown |= {each.path: each for each in excerpts if each.path not in shown}
-    drafting.briefing = replace(briefing, excerpts=list(shown.values()))
-    drafting.problems |= {path: "There was no room to show it." for path in paths if path not in shown}
-    targets = [shown[path] for path in paths or (each.path for each in excerpts) if path in shown]
-    await drafting.write(targets, attempts, named=bool(paths))
-    return len(drafting.edits) > before
+def _subject_again(turn: Turn, request: str, remarks: list[str], paths: list[str]) -> Subject:
+    """The same files as they are now, unless the user's remarks name others."""
+    remarked = subject_of(turn.door, turn.project.index, "\n".join(remarks))
+    named_paths = remarked.files + remarked.missing
+    paths = list(dict.fromkeys(named_paths or paths))
+    subject = subject_of(turn.door, turn.project.index, request, among=paths)
+    return replace(subject, files=paths, secrets=[], missing=[], files_are_certain=True)

@@ -1,5 +1,6 @@
 """The conversation so far, in the short form in which a guided model rereads it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -18,14 +19,17 @@ class PastTurn:
     prompt: str
     answer: str = ""
     output: str = ""
-    """Of the last command that ran."""
+    """The output of the last command that ran."""
     paths: list[str] = field(default_factory=list)
     """The files that it changed."""
 
     @property
     def summary(self) -> str:
-        outcome = f" (done, in {', '.join(self.paths)})" if self.paths else " (not done)"
-        asked = self.prompt + ("" if not self.paths and (self.answer or self.output) else outcome)
+        asked = self.prompt
+        if self.paths:
+            asked += f" (done, in {', '.join(self.paths)})"
+        elif not self.answer and not self.output:
+            asked += " (not done)"
         parts = (("The user said", asked), ("The command gave", self.output), ("You answered", self.answer))
         return "\n".join(f"{lead}: {clipped(text, MAX_MESSAGE_CHARACTERS)}" for lead, text in parts if text)
 
@@ -52,7 +56,7 @@ def past_turns(context: Context) -> list[PastTurn]:
 
 
 def earlier_turns(context: Context) -> list[PastTurn]:
-    """Those before the prompt that is being answered."""
+    """The turns before the prompt that is being answered."""
     return past_turns(context)[:-1]
 
 
@@ -62,10 +66,17 @@ def recap(turns: Sequence[PastTurn], room: int) -> str:
     As messages of their own they would be examples, and a small model would then answer a request for a change with
     "I changed it" and no code.
     """
-    told = [turn.summary for turn in turns]
-    start, room = len(told), min(room, MAX_RECAP_CHARACTERS)
-    while start and (room := room - len(told[start - 1].encode(errors="replace"))) >= 0:
-        start -= 1
-    if (rounded := start + -start % _DROPPED_TOGETHER) < len(told):
-        start = rounded
-    return "\n".join(["Earlier in this conversation:", *told[start:]]) if told[start:] else ""
+    summaries = [turn.summary for turn in turns]
+    room = min(room, MAX_RECAP_CHARACTERS)
+    dropped = len(summaries)
+    for summary in reversed(summaries):
+        room -= len(summary.encode(errors="replace"))
+        if room < 0:
+            break
+        dropped -= 1
+    rounded_up = math.ceil(dropped / _DROPPED_TOGETHER) * _DROPPED_TOGETHER
+    if rounded_up < len(summaries):
+        dropped = rounded_up
+    if dropped == len(summaries):
+        return ""
+    return "\n".join(["Earlier in this conversation:", *summaries[dropped:]])

@@ -31,31 +31,45 @@ _EXPLAIN = "This was run on the server for that:\n{output}\n\nSay in a sentence 
 
 def remote_names(turn: Turn) -> list[str]:
     listing = next((tool.spec for tool in turn.tools if tool.spec.name == LIST), None)
-    return list(listing.parameters["properties"]["remote"]["enum"]) if listing else []
+    if listing is None:
+        return []
+    return list(listing.parameters["properties"]["remote"]["enum"])
 
 
 async def run_on_remote(briefing: Briefing) -> Finished:
     """Listing comes first whatever is asked: it needs no approval, and gives the programs to choose from."""
     briefing = replace(briefing, excerpts=())
-    turn, request, names = briefing.turn, briefing.request, remote_names(briefing.turn)
-    names = [name for name in names if re.search(rf"\b{re.escape(name)}\b", request, re.IGNORECASE)] or names
-    remote = await briefing.choose(f"Which of these servers is meant: {', '.join(names)}?", names)
+    turn = briefing.turn
+    remote = await _choose_remote(briefing)
     listing = await turn.call(ToolCall(LIST, {"remote": remote}))
     if listing.status != "ok":
         return Finished("error", listing.body)
     programs = list(listing.names)
     may_run = programs and any(tool.spec.name == EXECUTE for tool in turn.tools) and not turn.planning
     topics = ["available commands", "server state"]
-    if not may_run or await briefing.choose(_TOPIC.format(request=request), topics) == topics[0]:
+    if not may_run or await briefing.choose(_TOPIC.format(request=briefing.request), topics) == topics[0]:
         # The list is the answer, and a small model would only garble it.
         return await say(turn, listing.text)
+    return await _run_programs(briefing, remote, programs, listing.text)
+
+
+async def _choose_remote(briefing: Briefing) -> str:
+    names = remote_names(briefing.turn)
+    named = [name for name in names if re.search(rf"\b{re.escape(name)}\b", briefing.request, re.IGNORECASE)]
+    options = named or names
+    return await briefing.choose(f"Which of these servers is meant: {', '.join(options)}?", options)
+
+
+async def _run_programs(briefing: Briefing, remote: str, programs: list[str], listing: str) -> Finished:
+    """Has the model plan the commands, and plan again for as long as the user refuses them with a reason."""
     fields = {"command": {"enum": programs}, "args": {"type": "array", "items": {"type": "string"}}}
     command = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     schema = {"type": "array", "items": command, "minItems": 1, "maxItems": MAX_COMMANDS}
     for _ in range(MAX_PLANS):
-        if not (commands := await briefing.fill(_PLAN.format(listing=listing.text), schema)):
+        commands = await briefing.fill(_PLAN.format(listing=listing), schema)
+        if not commands:
             return Finished("bad_replies", "The model did not say which program to run. Name it in the prompt.")
-        result = await turn.call(ToolCall(EXECUTE, {"remote": remote, "commands": commands}))
+        result = await briefing.turn.call(ToolCall(EXECUTE, {"remote": remote, "commands": commands}))
         if result.status != "refused":
             return await answer(briefing, _EXPLAIN.format(output=clipped(result.text, briefing.budget)))
         if not result.note:

@@ -20,10 +20,10 @@ from treadle.code.definition import Definition
 from treadle.code.definitions import definitions
 from treadle.code.languages import language_of
 from treadle.guided import wording
+from treadle.guided.blocks import Rewrite, judge
 from treadle.guided.briefing import Briefing
 from treadle.guided.merge.answer import merge
 from treadle.guided.merge.excerpt import FileExcerpt, lines_of, own_lines
-from treadle.guided.rewrite import Rewrite, judge
 
 _ALIKE = 60
 _UNASKED = "The model changed this besides the rename."

@@ -1,7 +1,7 @@
-"""The guided strategy, for a model that cannot drive tools but can rewrite code that it is shown.
+"""A guided turn: finding out what kind of request the prompt is, and handing it on.
 
-treadle finds the code, asks for one code block and merges it. Rules read code and the model reads language: whatever
-depends on the meaning of the prompt is a short multiple choice.
+The code that the prompt surely means is shown first, and the model then chooses the kind. Moving and deleting need no
+code from the model, and are done here.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from treadle.agent.context import Context
 from treadle.agent.turn import Turn
+from treadle.code.languages import suffix
 from treadle.errors import ContextOverflow, Refusal
 from treadle.events import Activity, Finished
 from treadle.guided import wording
@@ -22,14 +23,17 @@ from treadle.guided.explanation import add_chosen_code, explain
 from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.recap import past_turns
 from treadle.guided.remote import remote_names, run_on_remote
-from treadle.guided.repair import quotes_tests, repair, repair_command
+from treadle.guided.repair.command import quotes_tests, repair_command
+from treadle.guided.repair.failing_command import repair
 from treadle.guided.selection import is_little, rank_places
-from treadle.guided.subject import Subject, file_names, subject_of
+from treadle.guided.subject import Subject, new_file_names, subject_of
 from treadle.messages import Message, Request, ToolCall, wellformed
+
+_MAX_DELETION_OPTIONS = 4
 
 
 async def guide(turn: Turn) -> Finished:
-    """Act on the prompt, and then on any that the user has sent meanwhile."""
+    """Acts on the prompt, and then on any that the user has sent meanwhile."""
     log = turn.context.session.log
     changes_before = len(log.applied)
     ending = await _guide_or_give_up(turn)
@@ -42,7 +46,7 @@ async def guide(turn: Turn) -> Finished:
 
 async def _guide_or_give_up(turn: Turn) -> Finished:
     try:
-        return await _guide(turn)
+        return await _dispatch(turn)
     except Refusal as refusal:
         return Finished("unchanged", f"Nothing was changed. {refusal}")
     except ContextOverflow:
@@ -50,111 +54,149 @@ async def _guide_or_give_up(turn: Turn) -> Finished:
 
 
 async def asks_for_change(turn: Turn, excerpts: Sequence[FileExcerpt] = ()) -> bool:
-    kinds = ["question", "change", "create"]
-    return await Briefing(turn, turn.prompt, excerpts).choose(wording.QUESTION_OR_CHANGE, kinds) != kinds[0]
+    briefing = Briefing(turn, turn.prompt, excerpts)
+    return await briefing.choose(wording.QUESTION_OR_CHANGE, ["question", "change", "create"]) != "question"
 
 
-def warming(context: Context, draft: str) -> Request:
+def warming(context: Context, typed: str) -> Request:
     """What the first request is sure to start with. A server cannot be stopped from reading, so this is no guess."""
     door, index = context.project.door, context.project.index
     system = system_message(context, past_turns(context))
-    draft = draft[: -len(draft.rsplit(None, 1)[-1])] if draft[-1:].strip() else draft
+    words = _without_unfinished_word(typed)
+    if not words.strip():
+        return Request([system])
     with suppress(Refusal):
-        places = subject_of(door, index, draft, finished=False).evident if draft.strip() else []
-        excerpts = show(door, places, draft, code_budget(context, system, draft))
+        places = subject_of(door, index, words, finished=False).evident
+        excerpts = show(door, places, words, code_budget(context, system, words))
         # The windows of a long definition depend on words that are still to come.
-        certain = all(
-            each.shown.issuperset(range(len(each.lines))[place.start_line - 1 : place.end_line])
-            for each in excerpts
-            for place in places
-            if place.path == each.path
-        )
-        if excerpts and certain:
+        if excerpts and all(_shows_whole_places(excerpt, places) for excerpt in excerpts):
             return Request([system, Message("user", wellformed(wording.code(excerpts)))])
     return Request([system])
 
 
-async def _guide(turn: Turn) -> Finished:
+def _without_unfinished_word(typed: str) -> str:
+    if not typed or typed[-1].isspace():
+        return typed
+    return typed.removesuffix(typed.split()[-1])
+
+
+def _shows_whole_places(excerpt: FileExcerpt, places: list[Place]) -> bool:
+    return all(excerpt.shown.issuperset(place.rows(excerpt)) for place in places if place.path == excerpt.path)
+
+
+async def _dispatch(turn: Turn) -> Finished:
     turn.emit(Activity("Finding the code"))
     subject = await asyncio.to_thread(subject_of, turn.door, turn.project.index, turn.prompt)
-    command = "" if turn.planning else await asyncio.to_thread(repair_command, turn)
+    test_command = "" if turn.planning else await asyncio.to_thread(repair_command, turn)
+    briefing = Briefing(turn, turn.prompt)
     # The files that a quoted command names are not what the prompt is about.
-    briefing = Briefing(turn, turn.prompt) if command and command in turn.prompt else await _briefing(turn, subject)
+    if not test_command or test_command not in turn.prompt:
+        briefing = await _add_evident_code(briefing, subject)
     turn.emit(Activity("Reading the request"))
-    tests = quotes_tests(turn, command)
-    narrow = tests or (briefing.excerpts and (subject.evident or not command) and not subject.missing)
-    kind = await _kind(briefing, subject, command, wording.QUESTION_OR_CHANGE if narrow else wording.KIND)
-    if (kind == "repair" or (tests and kind == "change")) and (ending := await repair(turn, command)):
-        return ending
+    about_tests = quotes_tests(turn, test_command)
+    about_shown_code = about_tests or _is_about_shown_code(briefing, subject, test_command)
+    kind = await _choose_kind(briefing, subject, test_command, about_shown_code)
+    if kind == "repair" or (about_tests and kind == "change"):
+        ending = await repair(turn, test_command)
+        if ending:
+            return ending
     if kind == "remote":
         return await run_on_remote(briefing)
     if kind == "question":
-        briefing, subject = (briefing, subject) if briefing.excerpts else await add_chosen_code(briefing, subject)
-        # Asked without the code, a small model takes a wish or a bug report for a question.
-        if narrow or turn.planning or not briefing.excerpts or not await asks_for_change(turn, briefing.excerpts):
-            return await explain(briefing, subject)
+        return await _answer_question(briefing, subject, kind_is_sure=about_shown_code)
     if kind == "move":
-        sources = subject.files[:1] if subject.missing else subject.files
-        return await _arrange(turn, "move_file", sources, new_path=_destination(subject))
-    if kind == "delete" and (ending := await _delete(briefing, subject)):
-        return ending
-    if kind == "create" and not subject.missing:
-        subject = await _with_file_name(briefing, subject)
-    elif kind != "create" and subject.missing and not (subject.files or subject.secrets or subject.evident):
-        kind = await _create_or_refuse(briefing, subject.missing[0])
-    return await propose_until_done(
-        await draft_change(briefing, subject, creating=kind == "create" and bool(subject.missing))
-    )
+        return await _move(turn, subject)
+    if kind == "delete":
+        return await _delete(briefing, subject)
+    if kind == "create":
+        return await _create(briefing, subject)
+    return await _change(briefing, subject)
 
 
-async def _briefing(turn: Turn, subject: Subject) -> Briefing:
-    """With the code that is needed whatever the prompt turns out to mean."""
-    briefing, places = Briefing(turn, turn.prompt), subject.evident
+async def _add_evident_code(briefing: Briefing, subject: Subject) -> Briefing:
+    """Shows the code that is needed whatever the prompt turns out to mean. Of a very small project, that is all."""
+    turn = briefing.turn
+    places = subject.evident
     if not places and not subject.missing:
         with suppress(Refusal):
             candidates = await rank_places(turn, subject, turn.prompt)
-            places = [Place(each.path) for each in candidates] * is_little(turn, candidates)
+            if is_little(turn, candidates):
+                places = [Place(each.path) for each in candidates]
     return replace(briefing, excerpts=await asyncio.to_thread(show, turn.door, places, turn.prompt, briefing.budget))
 
 
-async def _kind(briefing: Briefing, subject: Subject, command: str, question: str) -> str:
+def _is_about_shown_code(briefing: Briefing, subject: Subject, test_command: str) -> bool:
+    if not briefing.excerpts or subject.missing:
+        return False
+    return bool(subject.evident) or not (test_command or subject.possible_files)
+
+
+async def _choose_kind(briefing: Briefing, subject: Subject, test_command: str, about_shown_code: bool) -> str:
     """Only the kinds that could be carried out are offered."""
-    turn, remotes = briefing.turn, remote_names(briefing.turn)
-    possible = {
-        "change": not turn.planning,
-        "question": True,
-        "create": not turn.planning,
-        "delete": not turn.planning and (subject.files or subject.named),
-        "move": not turn.planning and subject.files and _destination(subject) and not subject.named,
-        "repair": command,
-        "remote": remotes,
-    }
-    question = wording.KIND_WITH_REMOTES.format(names=" or ".join(remotes)) if remotes else question
-    return await briefing.choose(question, [kind for kind, offered in possible.items() if offered])
+    kinds = ["question"]
+    if not briefing.turn.planning:
+        kinds = ["change", "question", "create"]
+        if subject.files or subject.named:
+            kinds.append("delete")
+        if subject.files and _destination(subject) and not subject.named:
+            kinds.append("move")
+    if test_command:
+        kinds.append("repair")
+    remotes = remote_names(briefing.turn)
+    if remotes:
+        question = wording.KIND_WITH_REMOTES.format(names=" or ".join(remotes))
+        return await briefing.choose(question, [*kinds, "remote"])
+    if about_shown_code:
+        return await briefing.choose(wording.QUESTION_OR_CHANGE, kinds)
+    return await briefing.choose(wording.KIND, kinds)
+
+
+async def _answer_question(briefing: Briefing, subject: Subject, kind_is_sure: bool) -> Finished:
+    turn = briefing.turn
+    if not briefing.excerpts:
+        briefing, subject = await add_chosen_code(briefing, subject)
+    # Asked without the code, a small model takes a wish or a bug report for a question.
+    worth_asking_again = briefing.excerpts and not kind_is_sure and not turn.planning
+    if worth_asking_again and await asks_for_change(turn, briefing.excerpts):
+        return await _change(briefing, subject)
+    return await explain(briefing, subject)
 
 
 def _destination(subject: Subject) -> str:
-    return next(iter(subject.missing + [f"{folder}/" for folder in subject.folders]), "")
+    """Where a move would go: the first new name in the prompt, or else its first folder."""
+    folders = [f"{folder}/" for folder in subject.folders]
+    return next(iter(subject.missing + subject.possible_files + folders), "")
 
 
-async def _delete(briefing: Briefing, subject: Subject) -> Finished | None:
-    """Whole definitions and files go without the model writing anything. None if only some lines are to go."""
+async def _move(turn: Turn, subject: Subject) -> Finished:
+    destination = _destination(subject)
+    sources = subject.files if destination.endswith("/") else subject.files[:1]
+    return await _call_for_each(turn, "move_file", sources, new_path=destination)
+
+
+async def _delete(briefing: Briefing, subject: Subject) -> Finished:
+    """Whole definitions and files go without the model writing anything. Deleting some lines is a change."""
     turn = briefing.turn
-    options = {f"delete all of {place.name}": place for place in subject.named[:4] if place.name}
+    definitions = {f"delete all of {each.name}": each for each in subject.named[:_MAX_DELETION_OPTIONS] if each.name}
     whole_files = f"delete the whole file {' and '.join(subject.files)}"
-    edit = f"edit {subject.named[0].name} and keep it" if options else "edit some lines"
-    offered = [edit, *options, *[whole_files] * bool(subject.files and not options)]
-    pick = await briefing.choose(wording.one_of(offered), offered)
+    if definitions:
+        options = [f"edit {subject.named[0].name} and keep it", *definitions]
+    elif subject.files:
+        options = ["edit some lines", whole_files]
+    else:
+        return await _change(briefing, subject)
+    pick = await briefing.choose(wording.one_of(options), options)
     if pick == whole_files:
-        return await _arrange(turn, "delete_file", subject.files)
-    if place := options.get(pick):
-        drafting = ChangeDraft(briefing)
-        await drafting.remove(open_excerpt(turn.door, place.path), place.name)
-        return await propose_until_done(drafting)
-    return None
+        return await _call_for_each(turn, "delete_file", subject.files)
+    if pick not in definitions:
+        return await _change(briefing, subject)
+    place = definitions[pick]
+    draft = ChangeDraft(briefing)
+    draft.remove(open_excerpt(turn.door, place.path), place.name)
+    return await propose_until_done(draft)
 
 
-async def _arrange(turn: Turn, tool: str, paths: list[str], **arguments: str) -> Finished:
+async def _call_for_each(turn: Turn, tool: str, paths: list[str], **arguments: str) -> Finished:
     for path in paths:
         result = await turn.call(ToolCall(tool, {"path": path, **arguments}))
         if result.status == "failed":
@@ -162,16 +204,42 @@ async def _arrange(turn: Turn, tool: str, paths: list[str], **arguments: str) ->
     return Finished("done")
 
 
-async def _with_file_name(briefing: Briefing, subject: Subject) -> Subject:
-    """The model names the new file. If it names one that exists, the request was for a change after all."""
-    name = await briefing.fill(wording.FILE_NAME, {"type": "string", "maxLength": 60})
-    return replace(subject, missing=list(file_names(briefing.turn.door, str(name)))[:1])
+async def _create(briefing: Briefing, subject: Subject) -> Finished:
+    """Unless the prompt surely names the new file, the model does. If that one exists, a change was meant."""
+    if not subject.missing:
+        answer = await briefing.fill(wording.FILE_NAME, {"type": "string", "maxLength": 60})
+        names = new_file_names(briefing.turn.door, str(answer))
+        if names:
+            subject = _with_new_file(subject, names[0])
+    return await propose_until_done(await draft_change(briefing, subject, creating=bool(subject.missing)))
 
 
-async def _create_or_refuse(briefing: Briefing, path: str) -> str:
-    if path not in briefing.request.partition("\n")[0]:
-        return "change"
-    options = [f"create the new file {path}", f"edit the existing file {path}"]
-    if await briefing.choose(wording.one_of(options), options) == options[1]:
-        raise Refusal(f"There is no file {path}. Check its name, or ask to create it.")
-    return "create"
+def _with_new_file(subject: Subject, path: str) -> Subject:
+    """Once `a.ex` is known to be a file's name, so is the prompt's `b.ex`."""
+    alike = [each for each in subject.possible_files if each != path and suffix(each) == suffix(path)]
+    return replace(subject, missing=[path, *alike])
+
+
+async def _change(briefing: Briefing, subject: Subject) -> Finished:
+    """A request that names nothing but a file that does not exist may be for that file after all."""
+    first_line = briefing.request.partition("\n")[0]
+    new_names = subject.missing or subject.possible_files
+    names_only_new_files = new_names and not (subject.files or subject.secrets or subject.evident)
+    creating = False
+    if names_only_new_files and new_names[0] in first_line:
+        creating = await _asks_for_new_file(briefing, new_names[0], is_surely_a_file=bool(subject.missing))
+    if creating and not subject.missing:
+        subject = _with_new_file(subject, new_names[0])
+    return await propose_until_done(await draft_change(briefing, subject, creating))
+
+
+async def _asks_for_new_file(briefing: Briefing, name: str, is_surely_a_file: bool) -> bool:
+    create = f"create the new file {name}"
+    options = ["edit the existing code", create]
+    if is_surely_a_file:
+        options = [create, f"edit the existing file {name}"]
+    if await briefing.choose(wording.one_of(options), options) == create:
+        return True
+    if is_surely_a_file:
+        raise Refusal(f"There is no file {name}. Check its name, or ask to create it.")
+    return False

@@ -30,25 +30,33 @@ KIND_WITH_REMOTES = 'If this is about the machine {names}, its kind is "remote".
 PLAN = "Do not write the code yet: describe the steps."
 ANSWER = "Answer in words."
 FILE_NAME = "Which file should be written for this? Give its name, with the extension."
-UNNAMED, NONE = "other lines", "none"
+NOT_DONE = "That is not done yet. "
+EXPLAIN_FIRST = "First say in one sentence which line must change, and how. "
+UNNAMED = "other lines"
+NONE = "none"
 
 _TAGS = {".md": "markdown", ".txt": "text", ".yml": "yaml", "": "text"}
-_RETRIES = ("", "That is not done yet. ", "First say in one sentence which line must change, and how. ")
 
 
 def tag(path: str) -> str:
-    return language.name if (language := language_of(path)) else _TAGS.get(suffix(path), suffix(path)[1:])
+    """The word after the opening fence of this file's code block."""
+    language = language_of(path)
+    if language:
+        return language.name
+    return _TAGS.get(suffix(path), suffix(path).removeprefix("."))
 
 
 def code(excerpts: Sequence[FileExcerpt]) -> str:
-    return "".join(
-        f"{'' if each.whole else 'Part of '}{each.path}:\n{fenced(each.text, tag(each.path))}\n\n"
-        for each in excerpts
-        if each.shown
-    )
+    text = ""
+    for each in excerpts:
+        if each.shown:
+            title = each.path if each.whole else f"Part of {each.path}"
+            text += f"{title}:\n{fenced(each.text, tag(each.path))}\n\n"
+    return text
 
 
 def which_code(options: Sequence[tuple[str, str]], reading: bool) -> str:
+    """Asks which of these definitions, each a path and a name, the model needs."""
     names: dict[str, list[str]] = {}
     for path, name in options:
         names.setdefault(path, []).append(name)
@@ -61,25 +69,34 @@ def one_of(options: Sequence[str]) -> str:
     return "Which does the request ask for: " + " or ".join(f'"{option}"' for option in options) + "?"
 
 
-def rewrite(excerpt: FileExcerpt, attempt: int, started: bool) -> str:
-    """Each attempt words it differently. A failed answer is not shown, since a small model would copy it."""
-    shown = [each for each in leaves(excerpt.definitions) if each.head_line - 1 in excerpt.shown]
-    if not excerpt.shown:
-        what = f"the content of {excerpt.path}" if started else "the file"
-    elif not attempt and any(each.end_line - each.head_line >= LONG_LINES for each in shown):
-        what = "only the lines that change, with one unchanged line above and below"
-    elif not attempt and sum(each.kind == "function" for each in shown) > 1:
-        what = "only the new or changed code"
+def write_code(excerpt: FileExcerpt, first_attempt: bool, started: bool) -> str:
+    """Asks for a file's new code. An answer that is `started` for the model has the name and the fence already."""
+    if not excerpt.shown and started:
+        what = f"the content of {excerpt.path}"
+    elif not excerpt.shown:
+        what = "the file"
+    elif first_attempt:
+        what = _least_to_write(excerpt)
     else:
         what = "the new version"
-    # An answer that is started for the model has the file's name and the fence already.
-    ending = "." if started else f" for {excerpt.path}, in one code block."
-    return f"{_RETRIES[attempt % len(_RETRIES)]}Write {what}{ending}"
+    if started:
+        return f"Write {what}."
+    return f"Write {what} for {excerpt.path}, in one code block."
 
 
-def start_of_answer(excerpt: FileExcerpt, attempt: int) -> str:
+def _least_to_write(excerpt: FileExcerpt) -> str:
+    shown = [each for each in leaves(excerpt.definitions) if excerpt.shows_head(each)]
+    if any(each.end_line - each.head_line >= LONG_LINES for each in shown):
+        return "only the lines that change, with one unchanged line above and below"
+    functions = [each for each in shown if each.kind == "function"]
+    if len(functions) > 1:
+        return "only the new or changed code"
+    return "the new version"
+
+
+def start_of_answer(excerpt: FileExcerpt) -> str:
     """Where the server can continue an answer, this spares the model its opening words."""
-    return "" if attempt % len(_RETRIES) == 2 else f"{excerpt.path}:\n```{tag(excerpt.path)}\n"
+    return f"{excerpt.path}:\n```{tag(excerpt.path)}\n"
 
 
 def speed_probe() -> Request:

@@ -40,6 +40,10 @@ class Omission:
     name: str
     removal: Splice
 
+    @property
+    def own_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
 
 @dataclass
 class Merged:

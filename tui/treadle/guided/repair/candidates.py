@@ -18,6 +18,7 @@ from treadle.changes.edit import FileEdit
 from treadle.code.definitions import parts
 from treadle.code.places import is_test_module
 from treadle.events import Verdict
+from treadle.guided.attempts import Attempt
 from treadle.guided.briefing import Briefing
 from treadle.guided.excerpts import Place, show
 from treadle.guided.merge.excerpt import FileExcerpt
@@ -113,7 +114,8 @@ class Candidates:
         if function is None or tactic.way == "correct":
             question = _correction_question(suspect, self._failing_line(suspect), tactic.explained)
             opening = _correction_opening(function, tactic.explained)
-            found = await rewrite(briefing, target, attempt, tactic.temperature, question, opening)
+            numbered = Attempt(attempt + 1, temperature=tactic.temperature, starts_answer=not tactic.explained)
+            found = await rewrite(briefing, target, numbered, question, opening)
         else:
             blind = replace(briefing, excerpts=[replace(target, shown=target.shown.difference(function.body))])
             question = f"Write all of {_called(suspect)}, so that the test passes, in one code block."
@@ -124,7 +126,7 @@ class Candidates:
                         yield edit
                 return
             opening = function.signature + function.first_word
-            found = await rewrite(blind, target, 0, tactic.temperature, question, opening)
+            found = await rewrite(blind, target, Attempt(1, temperature=tactic.temperature), question, opening)
         if found.edit and not weakens_a_test(target.file, found.edit):
             yield found.edit
 

@@ -11,9 +11,9 @@ from contextlib import aclosing, suppress
 from treadle.changes.edit import FileEdit
 from treadle.errors import BrokenReply
 from treadle.guided import wording
+from treadle.guided.blocks import judge
 from treadle.guided.briefing import Briefing
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice
-from treadle.guided.rewrite import judge
 from treadle.messages import Text
 
 MAX_LINE_TOKENS = 80
@@ -36,7 +36,7 @@ async def guess_lines(
     blind: Briefing, target: FileExcerpt, head: str, body: range, question: str, temperature: float
 ) -> AsyncGenerator[FileEdit]:
     """`blind` shows the function without its `body`, and `head` is its signature."""
-    start = wording.start_of_answer(target, 0) + head
+    start = wording.start_of_answer(target) + head
     for row in body:
         line = target.lines[row]
         if hint := hint_of(line):

@@ -24,6 +24,7 @@ from treadle.tools.command import command_tools
 from treadle.tools.find import find_tool
 from treadle.tools.patch import APPLY_PATCH
 from treadle.tools.read import LIST_FILES, READ_FILE
+from treadle.tools.rename import RENAME_SYMBOL
 from treadle.tools.search import SEARCH_FILES
 from treadle.tools.write import REPLACE_IN_FILE, WRITE_TO_FILE
 
@@ -59,6 +60,7 @@ def _built_in_tools(project: Project) -> list[Tool]:
         find_tool(project.index),
         WRITE_TO_FILE,
         REPLACE_IN_FILE,
+        RENAME_SYMBOL,
         MOVE_FILE,
         DELETE_FILE,
         APPLY_PATCH,

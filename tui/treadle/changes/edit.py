@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from treadle.changes import hunks
+from treadle.changes.hunks import Hunk
 from treadle.errors import Refusal
 from treadle.messages import wellformed
 from treadle.workspace.text import decode, encode, line_end, split_lines, with_line_end
@@ -92,13 +93,13 @@ class FileEdit:
         return split_lines(self.new_text)
 
     @cached_property
-    def hunks(self) -> list[hunks.Hunk]:
+    def hunks(self) -> list[Hunk]:
         found = hunks.diff(self.old_lines, self.new_lines)
         if not self.doubts:
             return found
         return [part for hunk in found for part in self._cut_at_doubts(hunk)]
 
-    def _cut_at_doubts(self, hunk: "hunks.Hunk") -> "Iterator[hunks.Hunk]":
+    def _cut_at_doubts(self, hunk: Hunk) -> Iterator[Hunk]:
         """Doubted lines are a hunk of their own, so that the changes right beside them can stay ticked."""
         old_done = at_old = hunk.old_start
         new_done = at_new = hunk.new_start
@@ -108,14 +109,14 @@ class FileEdit:
                 at_old, at_new = at_old + 1, at_new + 1
                 continue
             if at_old > old_done:
-                yield hunks.Hunk(old_done, at_old, new_done, at_new)
+                yield Hunk(old_done, at_old, new_done, at_new)
             yield doubted
             old_done = at_old = doubted.old_end
             new_done = at_new = doubted.new_end
         if old_done < hunk.old_end or new_done < hunk.new_end:
             yield replace(hunk, old_start=old_done, new_start=new_done)
 
-    def _doubted_start(self, hunk: "hunks.Hunk") -> "hunks.Hunk | None":
+    def _doubted_start(self, hunk: Hunk) -> Hunk | None:
         """The longest start of a hunk that a doubt is about."""
         starts = []
         for doubt in self.doubts:

@@ -74,7 +74,7 @@ def look_up(root: Path, import_roots: list[str], questions: list[Question], with
 
 class _Resolver:
     def __init__(self, job: _Job) -> None:
-        import jedi
+        import jedi  # type: ignore[import-untyped]
 
         jedi.settings.cache_directory = str(Path.cwd())
         jedi.settings.auto_import_modules = []

@@ -75,7 +75,7 @@ def test_a_command_that_names_something_beyond_undo_gets_a_warning(window, proje
     names = ["node_modules/x/i.js", "app/node_modules/y", ".git/objects/1", "out/a", "a.txt", "../outside.txt"]
     write(project, dict.fromkeys(names, "x") | {"big.db": HUGE})
     warning = window.journal.beyond_undo(command)
-    assert warning.endswith(named) and bool(warning) == bool(named)
+    assert warning.removesuffix(".").endswith(named) and bool(warning) == bool(named)
 
 
 def test_folders_nested_past_the_limit_do_not_keep_the_rest_from_being_undone(window, project):

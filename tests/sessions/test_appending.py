@@ -132,6 +132,21 @@ def test_format_2_opens_whole_and_can_be_undone(store, project, home):
     assert (project / "link").is_symlink() and (project / "run.sh").stat().st_mode & 0o777 == 0o755
 
 
+def test_format_3_opens_whole_and_can_be_undone(store, project, home):
+    """The fixture is never regenerated: every later release must open it as it is."""
+    folder = fixture(3, store, project)
+    entries = folder / "entries.json"
+    entries.write_text(entries.read_text().replace("/shop", str(project)))
+    write(project, {"tax.py": "RATE = 0.2\n", "notes.md": "mine\n", "new.txt": "old\n", "beside.txt": "1\n"})
+    with Window(project, home, folder.name) as window:
+        assert window.history.undo() == "Undid the turn “!echo 1 >beside.txt”: removed beside.txt."
+        for question in ("whether you or a command wrote notes.md", "cannot put back node_modules/"):
+            with pytest.raises(TreadleError, match=question):
+                window.history.undo()
+            window.history.undo(answer="keep")
+    assert contents(project) == {"tax.py": b"RATE = 0.15\n", "notes.md": b"mine\n", "old.txt": b"old\n"}
+
+
 async def test_a_folder_with_a_latin_1_name_is_saved_resumed_and_undone(tmp_path, server, store, home):
     (root := tmp_path / "caf\udce9").mkdir()
     server.play(call("write_to_file", path="a.txt", content="é\n"))

@@ -96,6 +96,10 @@ class CommandProposal:
     """The leading words that "always allow" would allow. Empty unless the command is plain."""
     reason: str = ""
     """Why it asks although commands run unasked, such as that the command is to leave the sandbox."""
+    warning: str = ""
+    """What the command names that undo cannot put back."""
+    background: bool = False
+    """It is to run as a job, which undo does not record."""
 
 
 @dataclass(frozen=True, slots=True)

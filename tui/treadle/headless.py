@@ -200,6 +200,8 @@ class TextOutput:
             shown = "\n".join([f"--- {proposal.edit.path}", proposal.edit.unified(), *proposal.warnings])
         elif isinstance(proposal, CommandProposal):
             shown = f"$ {revealed(proposal.command)}"
+            if proposal.warning:
+                shown += f"\ntreadle: {revealed(proposal.warning)}"
         else:
             shown = f"{proposal.title}\n{proposal.detail}"
         self._progress(f"{shown}\ntreadle: refused. To allow it, use --approve {_level_needed(proposal)}.")

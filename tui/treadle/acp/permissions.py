@@ -111,6 +111,8 @@ class Permissions:
             offers["always"] = f"Allow `{proposal.prefix}` for this session", _ALWAYS
         command = revealed(proposal.command)
         content = [verbatim(command, "sh", most=None), prose(f"In {proposal.folder}. {proposal.reason}".strip())]
+        if proposal.warning:
+            content.append(verbatim(revealed(proposal.warning)))
         card = self.relay.open[-1] if self.relay.open else None
         return await self.ask(card, command, content, offers)
 

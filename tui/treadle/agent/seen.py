@@ -7,8 +7,8 @@ from treadle.errors import Refusal
 from treadle.messages import Message, wellformed
 from treadle.sessions.entries import Seen
 from treadle.sessions.log import Log
-from treadle.sessions.session import digest
 from treadle.tools.door import Door
+from treadle.workspace.versions import digest
 
 
 def recall(log: Log, door: Door) -> list[str]:

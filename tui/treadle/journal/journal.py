@@ -22,8 +22,7 @@ from treadle.disk import remove_staged
 from treadle.errors import Refusal, TreadleError
 from treadle.journal.naming import listed
 from treadle.journal.recording import Recorder, Recording
-from treadle.journal.transaction import Overtaken as Overtaken
-from treadle.journal.transaction import recover, transact
+from treadle.journal.transaction import Overtaken, recover, transact
 from treadle.journal.whole_folders import folder_changes
 from treadle.journal.writing import Shift, Unwritable
 from treadle.messages import Message, ToolCall
@@ -88,7 +87,7 @@ class Journal:
         paths = self._recorder.uncopied_paths(_started_in(folder, command))
         if not paths:
             return ""
-        return f"Undo cannot put back what this changes in {listed(paths)}"
+        return f"Undo cannot put back what this changes in {listed(paths)}."
 
     def note_background_job(self, call_id: str) -> str:
         """Have undo say that this turn started a job, whose changes are not recorded. Gives that sentence."""

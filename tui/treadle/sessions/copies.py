@@ -38,8 +38,6 @@ class Copies:
         self._held: int | None = None
         self._sound: set[str] = set()
         """The names of the copies that are known to hold their bytes."""
-        self._inherited: set[str] = set()
-        """The names that were here before this process made any copy."""
 
     def hold(self) -> int:
         """No copy is removed from now until `close`. Gives the folder's descriptor."""
@@ -53,7 +51,6 @@ class Copies:
     def reusable(self, file: Path) -> Scan:
         """The scan that is stored in `file`, less the folders whose copies may not all be sound."""
         self.hold()
-        self._inherited = set(os.listdir(self.folder))  # noqa: PTH208 - a Path for each of many copies is slow
         scan = load_scan(file)
         if scan is None or scan.edition != EDITION:
             return Scan()
@@ -81,7 +78,7 @@ class Copies:
         """Quickly, for a scan: the copy survives the process, and the system writes it out in its own time."""
         if name in self._sound:
             return
-        if name not in self._inherited or not self._holds(name, data):
+        if not self._holds(name, data):
             self._write(name, data)
         self._sound.add(name)
 

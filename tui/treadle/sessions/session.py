@@ -25,7 +25,7 @@ from treadle.sessions.entries import FORMAT, Entry, Meta, Origin, ReplySoFar, Sa
 from treadle.sessions.log import Log
 from treadle.sessions.places import Place
 from treadle.sessions.storage import GrowingTable, open_table, replace_rows
-from treadle.workspace.versions import digest as digest
+from treadle.workspace.versions import digest
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

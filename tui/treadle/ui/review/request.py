@@ -13,4 +13,7 @@ def request_blocks(proposal: CommandProposal | ActionProposal) -> list[Block]:
     if isinstance(proposal, ActionProposal):
         return text_blocks("\n".join(map(revealed, proposal.detail.split("\n"))))
     folder = revealed(from_home(Path(proposal.folder)))
-    return text_blocks(revealed(proposal.command), lead="$ ") + text_blocks(f"in {folder}", "muted")
+    blocks = text_blocks(revealed(proposal.command), lead="$ ") + text_blocks(f"in {folder}", "muted")
+    if proposal.warning:
+        blocks += text_blocks(revealed(proposal.warning), "warning")
+    return blocks

@@ -6,7 +6,7 @@ may hold several blocks: for other files that were shown, for other parts of one
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from treadle.backends.runaway import loops
@@ -19,6 +19,7 @@ from treadle.events import Draft, Event
 from treadle.guided import wording
 from treadle.guided.merge.answer import edit_of, merge
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice, leaves, span
+from treadle.guided.merge.target import Question
 from treadle.quoting import FencedBlock, fenced_blocks
 
 MAX_BLOCKS = 6
@@ -38,6 +39,7 @@ class Rewrite:
 
     excerpt: FileExcerpt
     code: str = ""
+    """All the code that the answer has for the file."""
     merged: Merged = field(default_factory=Merged)
     edit: FileEdit | None = None
     """None if the answer cannot be proposed."""
@@ -47,6 +49,8 @@ class Rewrite:
     """For the user, about parts of the answer that were left out."""
     others: Sequence["Rewrite"] = ()
     """What the answer held for other files that were shown."""
+    blocks: Sequence[str] = ()
+    """The same code block by block, to merge it again once the model has answered a question about it."""
 
     @property
     def is_sound(self) -> bool:
@@ -81,6 +85,30 @@ def judge(excerpt: FileExcerpt, code: str, merged: Merged) -> Rewrite:
     elif edit.hunks and len(edit.doubted) == len(edit.hunks):
         problem = edit.doubted[0]
     return replace(failed, edit=edit, problem=problem, notes=notes)
+
+
+def merge_again(found: Rewrite, answers: Mapping[Question, str]) -> Rewrite:
+    """What comes of the same answer, given the model's answers to the merge's questions."""
+    again = Rewrite(found.excerpt)
+    for code in found.blocks:
+        again = _add_block(again, code, answers)
+    return again
+
+
+def _add_block(earlier: Rewrite, code: str, answers: Mapping[Question, str]) -> Rewrite:
+    """A later block may change other lines than the first. Where it gives the same ones, it is an aside."""
+    excerpt = earlier.excerpt
+    merged = merge(excerpt, code, answers)
+    found = earlier
+    if not earlier.edit:
+        found = judge(excerpt, code, merged)
+    elif merged.placed and not _overlap(merged.splices, earlier.merged.splices):
+        splices = earlier.merged.splices + merged.splices
+        questions = earlier.merged.questions + merged.questions
+        both = judge(excerpt, f"{earlier.code}\n{code}", Merged(splices, questions=questions))
+        if both.edit:
+            found = both
+    return replace(found, blocks=[*earlier.blocks, code])
 
 
 class BlockReader:
@@ -169,20 +197,8 @@ class BlockReader:
         first_line, _, other_lines = code.partition("\n")
         if self._path_in(first_line, alone=True) and first_line not in excerpt.lines:
             code = other_lines
-        self._rewrites[excerpt.path] = await asyncio.to_thread(self._merge_block, excerpt, code)
-
-    def _merge_block(self, excerpt: FileExcerpt, code: str) -> Rewrite:
-        """A later block may change other lines than the first. Where it gives the same ones, it is an aside."""
-        merged = merge(excerpt, code)
-        earlier = self._rewrites.get(excerpt.path)
-        if not earlier or not earlier.edit:
-            return judge(excerpt, code, merged)
-        if not merged.placed or _overlap(merged.splices, earlier.merged.splices):
-            return earlier
-        both = judge(excerpt, f"{earlier.code}\n{code}", Merged(earlier.merged.splices + merged.splices))
-        if both.edit:
-            return both
-        return earlier
+        earlier = self._rewrites.get(excerpt.path, Rewrite(excerpt))
+        self._rewrites[excerpt.path] = await asyncio.to_thread(_add_block, earlier, code, {})
 
     def _is_complete(self) -> bool:
         """Whether the change is sound, and no later block can be expected for another function that was shown."""

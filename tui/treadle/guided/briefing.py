@@ -5,6 +5,7 @@ retries differ only in their closing question, and the code can be read while th
 """
 
 import json
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.recap import PastTurn, earlier_turns, recap
 from treadle.messages import Chunk, Message, Request, Text, wellformed
 from treadle.protocols.thinking import thinking_apart
+from treadle.quoting import fenced_blocks
 
 MAX_CHOICE_TOKENS = 300
 MAX_SHOWN_CHARACTERS = 24_000
@@ -71,24 +73,27 @@ class Briefing:
 
     async def choose(self, question: str, options: Sequence[str]) -> str:
         """One of the options. If the answer is none of them, the first, so let that be the harmless one."""
+        return await self.pick(question, options) or options[0]
+
+    async def pick(self, question: str, options: Sequence[str]) -> str | None:
+        """The option that the model answers with. None if it gives none, or several without opening with one."""
         if len(options) == 1:
             return options[0]
         answer = await self.fill(question, {"type": "string", "enum": list(options)})
-        if answer in options:
-            return str(answer)
-        return options[0]
+        found = _options_in(answer, options)
+        if len(found) == 1:
+            return found[0]
+        opening = str(answer).lstrip("\"'`*_ \n").casefold()
+        return next((option for option in found[:1] if opening.startswith(option.casefold())), None)
 
     async def choose_some(self, question: str, options: Sequence[str], most: int) -> list[str]:
         """Up to `most` of the options. If the answer has none of them, the first."""
         items = {"type": "string", "enum": list(options)}
         answer = await self.fill(question, {"type": "array", "items": items, "minItems": 1, "maxItems": most})
-        picks = []
-        if isinstance(answer, list):
-            picks = [pick for pick in answer if pick in options]
-        return list(dict.fromkeys(picks or options[:1]))
+        return _options_in(answer, options)[:most] or [options[0]]
 
     async def fill(self, question: str, schema: dict[str, Any]) -> Any:
-        """A value of this schema, or None if the model's answer cannot be read."""
+        """A value of this schema. Some servers ignore the schema, and the answer may then be any value or text."""
         # A bare value is the fewest tokens to wait for, but some OpenAI-compatible servers take only an object.
         if not self.turn.client.config.backend_kind.bare_schemas:
             schema = {"type": "object", "properties": {"answer": schema}, "required": ["answer"]}
@@ -104,7 +109,7 @@ class Briefing:
                     # A schema allows any amount of white space after the value, and some models write it.
                     with suppress(ValueError):
                         return _unwrap(json.loads(text))
-        return None
+        return _value_in(text)
 
     def _system(self) -> Message:
         return system_message(self.turn.context, earlier_turns(self.turn.context))
@@ -114,3 +119,26 @@ def _unwrap(answer: Any) -> Any:
     if isinstance(answer, dict):
         return answer.get("answer", answer)
     return answer
+
+
+def _value_in(text: str) -> Any:
+    """The JSON value in the text's first code block, or else the text."""
+    for block in fenced_blocks(text)[:1]:
+        with suppress(ValueError):
+            return _unwrap(json.loads(block.body))
+    return text.strip()
+
+
+def _options_in(answer: Any, options: Sequence[str]) -> list[str]:
+    """The options that an answer has, in its order. They may stand among other words, and in another letter case."""
+    if answer in options:
+        return [answer]
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if isinstance(answer, list):
+        answer = "\n".join(map(str, answer))
+    by_spelling = {option.casefold(): option for option in options}
+    longest_first = "|".join(map(re.escape, sorted(options, key=len, reverse=True)))
+    spellings = re.findall(rf"(?<!\w)(?:{longest_first})(?!\w)", str(answer), re.IGNORECASE)
+    found = [each if each in options else by_spelling.get(each.casefold()) for each in spellings]
+    return list(dict.fromkeys(filter(None, found)))

@@ -1,9 +1,11 @@
 """Getting one change set from the model, file by file.
 
 Each file is asked for until an answer is of use or the attempts run out. An answer's code does not always tell what is
-meant: a rename or a new function, something skipped or something removed. Those are put to the model as choices.
+meant: one namesake or another, a new row or a changed one, a rename or a new function, something skipped or something
+removed. Those are put to the model as choices.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,14 +14,16 @@ from treadle.changes.edit import FileEdit
 from treadle.events import Notice
 from treadle.guided import wording
 from treadle.guided.attempts import Attempt
-from treadle.guided.blocks import NO_CODE, UNCHANGED, Rewrite, judge
+from treadle.guided.blocks import NO_CODE, UNCHANGED, Rewrite, judge, merge_again
 from treadle.guided.briefing import Briefing
 from treadle.guided.merge.excerpt import FileExcerpt, Merged, Omission, Splice, span
 from treadle.guided.merge.runs import removal
+from treadle.guided.merge.target import Question
 from treadle.guided.renames import Renames, uses
 from treadle.guided.rewrite import rewrite
 
 MAX_ASKED_OMISSIONS = 3
+MAX_ASKED_PLACES = 6
 
 
 @dataclass
@@ -30,7 +34,11 @@ class ChangeDraft:
     edits: dict[str, FileEdit] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     """Why a file has no edit."""
-    notes: list[str] = field(default_factory=list)
+    _left_out: dict[str, Sequence[str]] = field(default_factory=dict)
+    """For each file, the doubts for which a part of the answer is not even offered."""
+    _asides: set[str] = field(default_factory=set)
+    """The doubts that are about no part of the change, such as an example of use."""
+    _answers: dict[Question, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._renames = Renames(self.briefing)
@@ -38,6 +46,22 @@ class ChangeDraft:
     @property
     def changes(self) -> ChangeSet:
         return ChangeSet(tuple(edit for edit in self.edits.values() if not edit.changes_nothing))
+
+    @property
+    def notes(self) -> list[str]:
+        """For the reviewer, about the parts of answers that the diff does not show."""
+        sentences = []
+        for path, doubts in self._left_out.items():
+            sentences += [f"A part of the answer was left out of {path}. {doubt}" for doubt in doubts]
+        return sentences
+
+    def missing_parts(self) -> list[str]:
+        """Why the ticked hunks are not all of the change. A file that the model left unchanged is not missing."""
+        causes = [f"{path}: {problem}" for path, problem in self.problems.items() if problem != UNCHANGED]
+        for edit in self.changes:
+            doubts = [*edit.doubted.values(), *self._left_out.get(edit.path, ())]
+            causes += [f"{edit.path}: {doubt}" for doubt in doubts if doubt not in self._asides]
+        return list(dict.fromkeys(causes))
 
     async def write_all(self, excerpts: Sequence[FileExcerpt], attempts: Sequence[Attempt]) -> None:
         """Asks for each of these files that has no edit yet."""
@@ -72,8 +96,7 @@ class ChangeDraft:
                 self.briefing.turn.emit(Notice(f"{excerpt.path}: {best.problem} Asking again."))
             found = await rewrite(self.briefing, excerpt, attempt)
             for other in found.others:
-                if other.is_sound and other.excerpt.path not in self.edits:
-                    self._keep(other)
+                await self._keep_other(other)
             found = await self._clarify(found)
             if found.is_sound:
                 best = found
@@ -87,11 +110,19 @@ class ChangeDraft:
                 break
         self._keep(best)
 
+    async def _keep_other(self, found: Rewrite) -> None:
+        """Keeps what an answer held for another file, unless that file is worth a request of its own."""
+        if found.excerpt.path not in self.edits:
+            found = await self._locate(found)
+            if found.is_sound:
+                self._keep(found)
+
     def _keep(self, found: Rewrite) -> None:
         path = found.excerpt.path
         if found.edit:
             self.edits[path] = found.edit
-            self.notes += [f"A part of the answer was left out of {path}. {note}" for note in found.notes]
+            self._left_out[path] = found.notes
+            self._asides.update(splice.doubt for splice in found.merged.splices if splice.aside)
             self.problems.pop(path, None)
         else:
             self.problems[path] = found.problem
@@ -101,7 +132,9 @@ class ChangeDraft:
         renamed = await self._renames.carry_out(self.briefing, found, self.edits)
         if renamed:
             self.problems = {path: problem for path, problem in self.problems.items() if path not in self.edits}
-            return renamed
+            located = await self._locate(replace(renamed, blocks=[renamed.code]))
+            return located if located.edit else renamed
+        found = await self._locate(found)
         if found.edit and found.excerpt.shown and not found.merged.placed:
             return await self._add_or_replace_text(found)
         splices = [self._doubt_if_copied(found.excerpt, splice) for splice in found.merged.splices]
@@ -116,11 +149,29 @@ class ChangeDraft:
             return found
         return judge(found.excerpt, found.code, replace(found.merged, splices=splices))
 
+    async def _locate(self, found: Rewrite) -> Rewrite:
+        """Asks the model the merge's questions. One that it cannot answer leaves the hunks in doubt."""
+        for _ in range(MAX_ASKED_PLACES):
+            if not found.merged.questions:
+                break
+            question = found.merged.questions[0]
+            answer = await self.briefing.pick(wording.one_of(question), question)
+            if answer is None:
+                break
+            self._answers[question] = answer
+            found = await asyncio.to_thread(merge_again, found, self._answers)
+        if not found.merged.questions:
+            return found
+        return _in_doubt(found, found.merged.questions[0])
+
     async def _add_or_replace_text(self, found: Rewrite) -> Rewrite:
         """An answer that has nothing in common with what was shown either adds to that or takes its place."""
         add = "edit by adding to the text"
         options = [add, "replace all of the text"]
-        if await self.briefing.choose(wording.one_of(options), options) == add:
+        answer = await self.briefing.pick(wording.one_of(options), options)
+        if answer is None:
+            return _in_doubt(found, ["add to the text", "replace it"])
+        if answer == add:
             return found
         excerpt = found.excerpt
         rows = range(min(excerpt.shown), max(excerpt.shown) + 1)
@@ -138,7 +189,7 @@ class ChangeDraft:
             for each in functions:
                 is_copied = other.path != excerpt.path and other.lines[each.head_line - 1] in splice.lines
                 if is_copied and not uses(each.name, self.briefing.request):
-                    return replace(splice, doubt=f"{other.path} has {each.name} already.")
+                    return replace(splice, doubt=f"{other.path} has {each.name} already.", aside=True)
         return splice
 
     def _possible_removals(self, found: Rewrite) -> list[Omission]:
@@ -184,3 +235,12 @@ class ChangeDraft:
             question = f"Reply with the line that imports {name} from {new_path} into {source.path}."
             unseen = replace(source, file=remainder, shown=frozenset())
             self._keep(await rewrite(self.briefing, unseen, question=question))
+
+
+def _in_doubt(found: Rewrite, options: Sequence[str]) -> Rewrite:
+    """The rewrite with all its hunks unticked, since it is not known which of the options is meant."""
+    doubt = "It is not clear which is meant: " + " or ".join(f'"{option}"' for option in options) + "."
+    if not found.edit:
+        return replace(found, merged=Merged(), problem=doubt)
+    splices = [replace(splice, doubt=splice.doubt or doubt) for splice in found.merged.splices]
+    return judge(found.excerpt, found.code, Merged(splices))

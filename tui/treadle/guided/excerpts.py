@@ -15,6 +15,7 @@ from itertools import takewhile
 from treadle.changes.edit import FileEdit
 from treadle.code.terms import terms
 from treadle.guided.merge.excerpt import FileExcerpt, leaves, own_rows, span
+from treadle.guided.merge.target import Target, words_in
 from treadle.tools.door import Door
 
 SMALL_CHARACTERS = 1200
@@ -60,8 +61,8 @@ def show(
 ) -> list[FileExcerpt]:
     """One excerpt for each file. The places are taken in order, until `budget` characters are used.
 
-    `sentence` picks the windows of what is too long. With `wide`, windows may take up all of the budget.
-    A file in `staged` is shown as that change would leave it.
+    `sentence` picks the windows of what is too long. Its words and the places' names are the target for the merge.
+    With `wide`, windows may take up all of the budget. A file in `staged` is shown as that change would leave it.
     """
     staged = staged or {}
     excerpts: dict[str, FileExcerpt] = {}
@@ -71,7 +72,8 @@ def show(
             break
         excerpt = excerpts.get(place.path) or open_excerpt(door, place.path, staged.get(place.path))
         rows = _rows_to_show(excerpt, place, sentence, room, wide)
-        excerpts[place.path] = replace(excerpt, shown=_frame(excerpt, excerpt.shown | rows))
+        target = Target(excerpt.target.chosen | ({place.name} - {""}), _words_about(place.path, sentence))
+        excerpts[place.path] = replace(excerpt, shown=_frame(excerpt, excerpt.shown | rows), target=target)
     return list(excerpts.values())
 
 
@@ -85,6 +87,11 @@ def open_excerpt(door: Door, path: str, edit: FileEdit | None = None) -> FileExc
 def is_small(excerpt: FileExcerpt) -> bool:
     """Whether the file is shown whole, since choosing a part would take longer than reading it."""
     return len(excerpt.file.new_text) <= SMALL_CHARACTERS and len(excerpt.lines) <= _SMALL_LINES
+
+
+def _words_about(path: str, sentence: str) -> frozenset[str]:
+    """The sentence's words without the file's own name, since `cart.py` does not name the class `Cart`."""
+    return words_in(sentence.replace(path, " ").replace(path.rpartition("/")[2], " "))
 
 
 def _rows_to_show(excerpt: FileExcerpt, place: Place, sentence: str, room: int, wide: bool) -> set[int]:

@@ -67,7 +67,7 @@ async def _run_programs(briefing: Briefing, remote: str, programs: list[str], li
     schema = {"type": "array", "items": command, "minItems": 1, "maxItems": MAX_COMMANDS}
     for _ in range(MAX_PLANS):
         commands = await briefing.fill(_PLAN.format(listing=listing), schema)
-        if not commands:
+        if not commands or not isinstance(commands, list):
             return Finished("bad_replies", "The model did not say which program to run. Name it in the prompt.")
         result = await briefing.turn.call(ToolCall(EXECUTE, {"remote": remote, "commands": commands}))
         if result.status != "refused":

@@ -19,7 +19,7 @@ from treadle.guided.excerpts import Place, is_small, open_excerpt
 from treadle.tools.door import Closed, Door
 from treadle.workspace.mentions import mentions
 
-MAX_FILES = 10
+MAX_FILES = 20
 MAX_WORDS = 150
 _FEW_LINES = 60
 _NAMESAKES_PER_WORD = 3
@@ -50,6 +50,10 @@ class Subject:
     """Definitions that have a word of the prompt for a name, the surest first."""
     evident: list[Place] = field(default_factory=list)
     """All that the model needs to see, if the prompt leaves no doubt about that."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Named files that are not text, each with the cause. A picture may be named only to be referred to."""
+    obstacle: str = ""
+    """Why a change to what the prompt names could not be made whole."""
     files_are_certain: bool = False
     """Each of `files` is known to need a change."""
 
@@ -59,14 +63,16 @@ def subject_of(door: Door, index: Index, prompt: str, finished: bool = True, amo
 
     With `among`, those files count as the ones that the prompt names.
     """
-    mentioned = mentions(door.workspace, prompt)[: 2 * MAX_FILES]
+    mentioned = mentions(door.workspace, prompt)
     subject = Subject(folders=[each.path for each in mentioned if each.folder])
     words = _without(prompt, [each.written for each in mentioned])
     new_names = new_file_names(door, words)
-    subject.missing = [name for name in new_names if _is_familiar_file(name)][:MAX_FILES]
+    subject.missing = [name for name in new_names if _is_familiar_file(name)]
     words = _without(words, subject.missing)
     paths = among or list(dict.fromkeys(each.path for each in mentioned if not each.folder))
-    small_files = _add_files(subject, door, paths)
+    small_files = _add_files(subject, door, paths[:MAX_FILES])
+    subject.obstacle = _obstacle(subject, named_files=max(len(paths), len(subject.missing)))
+    subject.missing = subject.missing[:MAX_FILES]
     places = [Place(each.path, "", *each.lines) for each in mentioned if each.lines and each.path in subject.files]
     places += small_files
     sure: list[Place] = []
@@ -119,12 +125,26 @@ def _add_files(subject: Subject, door: Door, paths: Sequence[str]) -> list[Place
             if not path.startswith("/"):
                 subject.secrets.append(path)
             continue
-        except Refusal:
+        except Refusal as refusal:
+            subject.unreadable[path] = f"{path} cannot be read as text. {_why_unreadable(door, path, refusal)}"
             continue
         subject.files.append(path)
         if is_small(excerpt):
             small.append(Place(path))
     return small
+
+
+def _why_unreadable(door: Door, path: str, refusal: Refusal) -> str:
+    with suppress(Refusal):
+        if b"\0" in (door.read(path) or b""):
+            return "It holds a NUL byte, as binary files and UTF-16 without a BOM do. Save it as plain UTF-8."
+    return str(refusal)
+
+
+def _obstacle(subject: Subject, named_files: int) -> str:
+    if named_files > MAX_FILES:
+        return f"The prompt names {named_files} files, and one change takes at most {MAX_FILES}. Ask for it in parts."
+    return next((cause for path, cause in subject.unreadable.items() if _is_familiar_file(path)), "")
 
 
 def _evident(places: list[Place], sure: list[Place], files: list[str]) -> list[Place]:

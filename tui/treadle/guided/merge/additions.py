@@ -10,21 +10,24 @@ from itertools import takewhile
 
 from treadle.changes.indentation import indent_of
 from treadle.code.definition import Definition
-from treadle.code.grammars import parse
 from treadle.code.languages import language_of
 from treadle.guided.merge.excerpt import FileExcerpt, Splice, span
 from treadle.guided.merge.imports import header_end
 from treadle.guided.merge.layout import Margins, reindent, step_of
+from treadle.guided.merge.pairs import FREE_FUNCTION_STARTS, Pairing, is_method
 from treadle.guided.merge.runs import Run, insert_beside, lines_in
 
 _STEM_LETTERS = 5
 _CLOSER = re.compile(r"\s*([})\]]+[;,]?|end)\s*")
-_FREE_FUNCTION_STARTS = ("function", "async function", "export", "const")
 
 
 @dataclass(frozen=True)
 class Additions:
-    excerpt: FileExcerpt
+    pairing: Pairing
+
+    @property
+    def excerpt(self) -> FileExcerpt:
+        return self.pairing.excerpt
 
     def place(self, runs: list[Run], above: Run | None, below: Run | None, margins: Margins) -> list[Splice]:
         """Adds `runs`, which the answer has between the file's runs `above` and `below`."""
@@ -110,6 +113,8 @@ class Additions:
         """The class or section that a new definition is a member of. The answer has it next to `beside`."""
         new, lines = run.definition, self.excerpt.lines
         assert new
+        if new in self.pairing.owners:
+            return self.pairing.owners[new]
         holders = self._shown_holders()
         if new.depth:
             named = [each for each in holders if f".{each.name}".endswith(f".{new.owner}")]
@@ -118,11 +123,21 @@ class Additions:
             holders = [each for each in holders if beside.start in span(each)] or holders
         indent = indent_of(reindent(run.lines, margins)[0])
         if indent:
-            return _last([each for each in holders if len(indent_of(lines[each.head_line - 1])) < len(indent)])
-        holder = _last(holders)
-        if holder and self._is_member(run, holder):
-            return holder
-        return None
+            holders = [each for each in holders if len(indent_of(lines[each.head_line - 1])) < len(indent)]
+        elif holders and not self._is_member(run, holders[-1]):
+            return None
+        is_placed = beside is not None and all(beside.start in span(each) for each in holders)
+        if is_placed or len(holders) <= 1:
+            return _last(holders)
+        return self._choose_holder(new, holders)
+
+    def _choose_holder(self, new: Definition, holders: list[Definition]) -> Definition:
+        """The one that the target names, or else the one that the model does."""
+        target = self.excerpt.target
+        by_name = {each.name: each for each in holders}
+        names = target.most_named([name for name in by_name if target.names(name)])
+        names = names or [name for name in by_name if name in target.chosen] or list(reversed(by_name))
+        return by_name[names[self.pairing.choices.pick([f"add {new.own_name} to {name}" for name in names])]]
 
     def _shown_holders(self) -> list[Definition]:
         """The classes and sections whose first line was shown."""
@@ -141,14 +156,12 @@ class Additions:
         language = language_of(excerpt.path)
         if not language or new.kind == "class" or not language.methods_in_classes:
             return False
-        if language.receiver:
-            return bool(re.search(language.receiver, new.signature))
-        text = "\n".join(run.lines)
-        root = parse(excerpt.path, language.missing_opening(text) + text)
-        if root and root.has_error:
+        if is_method(excerpt.path, self.pairing.lines, new):
             return True
+        if language.receiver:
+            return False
         only_classes = all(each.kind == "class" for each in self._members(None))
-        is_free = new.signature.startswith(_FREE_FUNCTION_STARTS)
+        is_free = new.signature.startswith(FREE_FUNCTION_STARTS)
         return only_classes and not is_free and not language.free_functions
 
     def _neighbours(

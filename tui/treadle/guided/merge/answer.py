@@ -1,7 +1,9 @@
 """The way into the merge: from a model's code to splices, and from splices to an edit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from textwrap import dedent
 
 from treadle.changes.edit import FileEdit
@@ -9,34 +11,51 @@ from treadle.changes.indentation import indent_of
 from treadle.code.definitions import definitions
 from treadle.code.languages import suffix
 from treadle.code.syntax import syntax_error
-from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice, lines_of, span, text_of
+from treadle.guided.merge.entries import confirm_replacement
+from treadle.guided.merge.excerpt import FileExcerpt, Merged, Splice, lines_of, own_lines, own_rows, span, text_of
+from treadle.guided.merge.items import merge_bare_items
 from treadle.guided.merge.json_keys import JSON_SUFFIXES, merge_json
 from treadle.guided.merge.layout import answer_lines
+from treadle.guided.merge.runs import is_distinctive
+from treadle.guided.merge.sections import merge_new_section
 from treadle.guided.merge.structure import merge_by_structure
+from treadle.guided.merge.target import Choices, Question, label, words_in
 
 _CALL = re.compile(r"(if |[\w.]+\().*")
+_ITEM = re.compile(r"\s*([-*+]|\d+\.) ")
 _LEAST_SHARE_OF_A_COPY = 0.9
 
 
-def merge(excerpt: FileExcerpt, code: str) -> Merged:
-    """The splices that put `code` into the file."""
+def merge(excerpt: FileExcerpt, code: str, answers: Mapping[Question, str] | None = None) -> Merged:
+    """The splices that put `code` into the file. `answers` are the model's to the questions of an earlier merge."""
+    choices = Choices(excerpt.target, answers or {})
+    merged = _merge(excerpt, code, choices)
+    merged.questions = choices.unanswered
+    return merged
+
+
+def _merge(excerpt: FileExcerpt, code: str, choices: Choices) -> Merged:
     file_end = len(excerpt.lines)
     if not "".join(excerpt.lines).strip():
         content = lines_of(dedent(code).strip("\n"))
         return Merged([Splice(0, file_end, tuple(content))])
     lines = answer_lines(excerpt, code.strip("\r\n"))
     if suffix(excerpt.path) in JSON_SUFFIXES:
-        by_key = merge_json(excerpt, lines)
-        if by_key:
-            return by_key
+        entries = merge_json(excerpt, lines, choices)
+    else:
+        entries = merge_new_section(excerpt, lines, choices) or merge_bare_items(excerpt, lines, choices)
+    if entries:
+        return entries
     if _replaces_broken_file(excerpt, code):
         return Merged([Splice(0, file_end, tuple(lines))])
     example_start = _example_start(excerpt, lines)
-    merged = merge_by_structure(excerpt, lines[:example_start])
+    excerpt = _narrow_for_loose_lines(excerpt, lines, choices)
+    merged = merge_by_structure(excerpt, lines[:example_start], choices)
+    merged = confirm_replacement(excerpt, lines[:example_start], merged, choices)
     example = tuple(lines[example_start:])
     if example:
         doubt = "This looks like the model's example of use." if merged.splices else ""
-        merged.splices.append(Splice(file_end, file_end, example, doubt))
+        merged.splices.append(Splice(file_end, file_end, example, doubt, aside=True))
     return merged
 
 
@@ -59,6 +78,27 @@ def edit_of(excerpt: FileExcerpt, splices: Sequence[Splice]) -> tuple[FileEdit, 
     if edit.only(ticked).new == sure_edit.new:
         return edit, []
     return sure_edit, [splice.doubt for splice in doubted]
+
+
+def _narrow_for_loose_lines(excerpt: FileExcerpt, lines: list[str], choices: Choices) -> FileExcerpt:
+    """Lines that say nothing of their place are for the function or the document's section that the request names.
+
+    If it names none, the items of a list are for the section that the model chooses among those with a list.
+    """
+    parts = [each for each in excerpt.definitions if each.kind in ("function", "heading") and excerpt.shows(each)]
+    parents = {each for each, following in pairwise(parts) if following.head_line <= each.end_line}
+    parts = [each for each in parts if each not in parents]
+    known = {line.strip() for line in excerpt.lines if is_distinctive(line)}
+    if len(parts) < 2 or any(line.strip() in known for line in lines) or definitions(excerpt.path, text_of(lines)):
+        return excerpt
+    named = [each for each in parts if words_in(each.own_name) <= excerpt.target.words]
+    if len(named) != 1 and parts[0].kind == "heading" and all(map(_ITEM.match, lines[:1])):
+        listing = [each for each in named or parts if any(map(_ITEM.match, own_lines(excerpt.lines, each)))]
+        picked = choices.pick([f"put it in {label(each.name)}" for each in listing])
+        named = listing[picked : picked + 1]
+    if len(named) != 1:
+        return excerpt
+    return replace(excerpt, shown=frozenset(own_rows(named[0])))
 
 
 def _replaces_broken_file(excerpt: FileExcerpt, code: str) -> bool:

@@ -12,6 +12,7 @@ from treadle.changes.indentation import indent_of
 from treadle.code.definition import Definition
 from treadle.code.definitions import definitions
 from treadle.code.languages import language_of
+from treadle.guided.merge.target import Question, Target
 from treadle.messages import wellformed
 from treadle.workspace.masking import Masks
 from treadle.workspace.text import split_lines
@@ -28,6 +29,11 @@ class Splice:
     end: int
     lines: tuple[str, ...] = ()
     doubt: str = ""
+    """Why it arrives unticked."""
+    aside: bool = False
+    """It is doubted because it is no part of the change, such as an example of use."""
+    by_name: bool = False
+    """It replaces a definition or an import that the answer names, and so was not placed by likeness."""
 
     def overlaps(self, other: "Splice") -> bool:
         return self.start == other.start or (self.start < other.end and other.start < self.end)
@@ -53,10 +59,13 @@ class Merged:
     omissions: list[Omission] = field(default_factory=list)
     placed: bool = True
     """False if the answer has nothing in common with the file, so that it was added at the end."""
+    questions: list[Question] = field(default_factory=list)
+    """What the model has yet to be asked. Until then, the splices follow the first option of each."""
 
     def extend(self, other: "Merged") -> None:
         self.splices += other.splices
         self.omissions += other.omissions
+        self.questions += other.questions
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,7 @@ class FileExcerpt:
     shown: frozenset[int]
     masks: Masks = field(default_factory=Masks, compare=False)
     """The model is shown the file's secrets masked."""
+    target: Target = field(default_factory=Target)
 
     @property
     def path(self) -> str:
@@ -75,7 +85,18 @@ class FileExcerpt:
 
     @cached_property
     def lines(self) -> list[str]:
-        return lines_of(self._readable(self.file.new_text))
+        return lines_of(self._readable(self._file_text))
+
+    @property
+    def _has_bare_returns(self) -> bool:
+        """Whether its lines end in a carriage return alone, as on old Macs."""
+        return "\r" in self.file.new_text and "\n" not in self.file.new_text
+
+    @property
+    def _file_text(self) -> str:
+        if self._has_bare_returns:
+            return self.file.new_text.replace("\r", "\n")
+        return self.file.new_text
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -117,11 +138,14 @@ class FileExcerpt:
         for splice in sorted(splices, key=lambda splice: (splice.start, splice.end)):
             lines += [*self.lines[done : splice.start], *splice.lines]
             done = max(done, splice.end)
-        old = self.file.new_text
+        old = self._file_text
         text = "".join(f"{line}\n" for line in [*lines, *self.lines[done:]])
         if old and not old.endswith("\n"):
             text = text.removesuffix("\n")
-        return self.file.to(self.masks.restored(retyped(old, text, self._readable), old))
+        text = self.masks.restored(retyped(old, text, self._readable), old)
+        if self._has_bare_returns:
+            text = text.replace("\n", "\r")
+        return self.file.to(text)
 
     def _readable(self, text: str) -> str:
         return self.masks.masked(wellformed(text))

@@ -12,9 +12,11 @@ from treadle.code.definition import Definition
 from treadle.code.languages import language_of
 from treadle.guided.merge.alignment import Alignment
 from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Omission, Splice, own_lines, own_rows
+from treadle.guided.merge.items import merge_listed_value
 from treadle.guided.merge.layout import Margins, reindent
 from treadle.guided.merge.pairs import words_of
-from treadle.guided.merge.runs import insert_beside, shown_runs, written_runs
+from treadle.guided.merge.runs import insert_beside, lines_in, shown_runs, written_runs
+from treadle.guided.merge.target import Choices
 
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\*|;)")
 _HEAD_AND_DOCSTRING = re.compile(r'''(?s).*?:[ \t]*\n(?P<docstring>\s*r?("""|\'\'\').*?\2[ \t]*(\n|$))?''')
@@ -23,7 +25,9 @@ _SETTING = re.compile(
 )
 
 
-def rewrite_definition(excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition) -> Merged:
+def rewrite_definition(
+    excerpt: FileExcerpt, old: Definition, lines: list[str], new: Definition, choices: Choices
+) -> Merged:
     """Replaces the file's `old` with `new`, which stands in the answer's `lines`."""
     margins = Margins(indent_of(lines[new.head_line - 1]), indent_of(excerpt.lines[old.head_line - 1]))
     body = list(reindent(own_lines(lines, new), margins))
@@ -31,7 +35,7 @@ def rewrite_definition(excerpt: FileExcerpt, old: Definition, lines: list[str], 
         if words_of(excerpt.lines, old) == words_of(lines, new):
             return Merged()
         doubt = f"The model was not shown {old.name}, and wrote it anew."
-        return Merged([Splice(old.head_line - 1, old.end_line, tuple(body), doubt)])
+        return Merged([Splice(old.head_line - 1, old.end_line, tuple(body), doubt, by_name=True)])
     old_preamble = _preamble(excerpt.lines, old)
     old_lines = old_preamble + own_lines(excerpt.lines, old)
     preamble = [
@@ -41,7 +45,7 @@ def rewrite_definition(excerpt: FileExcerpt, old: Definition, lines: list[str], 
         merged = Merged([Splice(old.start_line - 1, old.head_line - 1)])
     else:
         merged = _merge_preamble(old, old_preamble, preamble)
-    merged.extend(_merge_body(excerpt, old, body, answer_size=len(lines)))
+    merged.extend(_merge_body(excerpt, old, body, len(lines), choices))
     return merged
 
 
@@ -75,7 +79,7 @@ def _merge_preamble(old: Definition, old_lines: list[str], new_lines: list[str])
     comments_are_kept = kept and _is_comment(kept[0])
     lines = kept + new_lines if comments_are_kept else new_lines + kept
     if lines != old_lines:
-        merged.splices.append(Splice(start, old.head_line - 1, tuple(lines)))
+        merged.splices.append(Splice(start, old.head_line - 1, tuple(lines), by_name=True))
     return merged
 
 
@@ -83,7 +87,7 @@ def _is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
 
 
-def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_size: int) -> Merged:
+def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_size: int, choices: Choices) -> Merged:
     """Replaces the definition whole, unless the answer skips lines of it."""
     old_body = own_lines(excerpt.lines, old)
     old_lines = _preamble(excerpt.lines, old) + old_body
@@ -91,7 +95,12 @@ def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_s
     is_much_shorter = len(old_body) >= LONG_LINES and 2 * answer_size < len(old_body)
     sparse = is_much_shorter and 5 * len(copied) >= 2 * len(body)
     runs = written_runs(excerpt, body)
-    if sparse or any(run.skip for run in runs):
+    skips = any(run.skip for run in runs)
+    if old.kind in ("key", "value") and not sparse:
+        listed = merge_listed_value(old_body, lines_in(run for run in runs if not run.skip), choices, skips)
+        if listed:
+            body, skips = listed, False
+    if sparse or skips:
         return Alignment(excerpt, shown_runs(excerpt, own_rows(old)), runs, insert_beside, sparse).merge()
     merged = Merged()
     language = language_of(excerpt.path)
@@ -100,7 +109,7 @@ def _merge_body(excerpt: FileExcerpt, old: Definition, body: list[str], answer_s
     elif language and language.docstrings and old.kind == "function":
         body, merged.omissions = _keep_docstring(old, old_body, body)
     if [line.rstrip() for line in body] != [line.rstrip() for line in old_body]:
-        merged.splices.append(Splice(old.head_line - 1, old.end_line, tuple(body)))
+        merged.splices.append(Splice(old.head_line - 1, old.end_line, tuple(body), by_name=True))
     return merged
 
 

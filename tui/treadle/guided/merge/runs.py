@@ -46,8 +46,12 @@ class Run:
     def distinctive(self) -> bool:
         """It says something about a place. Blank lines and closing brackets do not, since they are everywhere."""
         if isinstance(self.key, str):
-            return not _PUNCTUATION.fullmatch(self.key)
+            return is_distinctive(self.key)
         return not self.skip
+
+
+def is_distinctive(line: str) -> bool:
+    return not _PUNCTUATION.fullmatch(line)
 
 
 def definition_run(definition: Definition, lines: list[str], key: Hashable) -> Run:

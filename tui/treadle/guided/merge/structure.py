@@ -5,6 +5,7 @@ of the file that it is a version of. A pair that the model saw whole is a rewrit
 definition without a partner is an addition. Both then count as one piece each while the rest is aligned line by line.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 from treadle.code.definition import Definition
@@ -13,27 +14,32 @@ from treadle.guided.merge.additions import Additions
 from treadle.guided.merge.alignment import Alignment
 from treadle.guided.merge.excerpt import LONG_LINES, FileExcerpt, Merged, Splice, leaves, span, text_of
 from treadle.guided.merge.imports import Import, add_imports, imports_in
-from treadle.guided.merge.pairs import Pairs, pair_definitions
+from treadle.guided.merge.pairs import Pairing, Pairs
 from treadle.guided.merge.rewrites import rewrite_definition
 from treadle.guided.merge.runs import definition_run, shown_runs, written_runs
+from treadle.guided.merge.target import Choices
 
 
-def merge_by_structure(excerpt: FileExcerpt, lines: list[str]) -> Merged:
+def merge_by_structure(excerpt: FileExcerpt, lines: list[str], choices: Choices) -> Merged:
     import_splices, lines = _take_imports(excerpt, lines)
     written = definitions(excerpt.path, text_of(lines))
     if any(_is_inner_function(excerpt, lines, new) for new in written):
         written = []
-    pairs = pair_definitions(excerpt, lines, written)
+    pairing = Pairing(excerpt, lines, written, choices)
+    pairing.pair()
+    pairs = pairing.pairs
     units = _units(excerpt, pairs)
     rewrites = {new: pairs[new] for new in _outermost([new for new in pairs if pairs[new] in units])}
     additions = _outermost([new for new in written if _is_addition(new, pairs, rewrites)])
+    choices_before = list(choices.unanswered)
     body = None
-    if _is_from_inside(excerpt, lines, written, pairs, rewrites):
+    if not pairing.owners and _is_from_inside(excerpt, lines, written, pairs, rewrites):
         # What looks like a new value is then a local variable.
         blocks = [new for new in additions if new.kind in ("function", "class")]
-        body = _align(excerpt, lines, rewrites, blocks, set())
+        body = _align(pairing, rewrites, blocks, set())
     if not body or (additions and not body.placed):
-        body = _align(excerpt, lines, rewrites, additions, units)
+        choices.unanswered = choices_before
+        body = _align(pairing, rewrites, additions, units)
     only_imports = not "".join(lines).strip()
     return Merged(import_splices + body.splices, body.omissions, body.placed or only_imports)
 
@@ -48,7 +54,7 @@ def _take_imports(excerpt: FileExcerpt, lines: list[str]) -> tuple[list[Splice],
     for first, last in imports(excerpt.path, "\n".join(lines)):
         import_rows.update(range(first - 1, last))
     rest = [line for row, line in enumerate(lines) if row not in import_rows]
-    return add_imports(excerpt, brought), rest
+    return [replace(splice, by_name=True) for splice in add_imports(excerpt, brought)], rest
 
 
 def _copies_imports(excerpt: FileExcerpt, present: list[Import], brought: list[Import]) -> bool:
@@ -130,10 +136,9 @@ def _is_from_inside(
     return False
 
 
-def _align(
-    excerpt: FileExcerpt, lines: list[str], rewrites: Pairs, additions: list[Definition], closed: set[Definition]
-) -> Merged:
+def _align(pairing: Pairing, rewrites: Pairs, additions: list[Definition], closed: set[Definition]) -> Merged:
     """Aligns the answer, taking each rewrite and addition in one piece. No other line is sought inside `closed`."""
+    excerpt, lines = pairing.excerpt, pairing.lines
     old_pieces = [
         definition_run(old, excerpt.lines, key=old) for old in (*closed, *rewrites.values()) if excerpt.shows(old)
     ]
@@ -143,9 +148,9 @@ def _align(
     new_runs = written_runs(excerpt, lines, new_pieces)
     merged = Merged()
     for new, old in rewrites.items():
-        merged.extend(rewrite_definition(excerpt, old, lines, new))
+        merged.extend(rewrite_definition(excerpt, old, lines, new, pairing.choices))
     sparse = len(excerpt.shown) >= LONG_LINES and 2 * len(lines) < len(excerpt.shown)
-    aligned = Alignment(excerpt, old_runs, new_runs, Additions(excerpt).place, sparse).merge()
+    aligned = Alignment(excerpt, old_runs, new_runs, Additions(pairing).place, sparse).merge()
     merged.extend(aligned)
     rewritten_names = {old.name for old in rewrites.values()}
     merged.omissions = [each for each in merged.omissions if each.name not in rewritten_names]

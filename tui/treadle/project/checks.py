@@ -181,10 +181,10 @@ def _replacements(changes: ChangeSet) -> list[Replacement]:
     replacements = [Replacement(edit.moved_from, None, edit.moved_from) for edit in changes if edit.moved_from]
     for edit in changes:
         data = None if edit.deleted else edit.new
-        replacements.append(Replacement(edit.path, data, edit.source, edit.link))
+        replacements.append(Replacement(edit.path, data, edit.source, edit.link, edit.with_folder))
     return replacements
 
 
 def _key(changes: ChangeSet, command: str) -> bytes:
-    edits = [(each.path, each.source, each.deleted, hashlib.sha256(each.new).digest()) for each in changes]
+    edits = [(e.path, e.source, e.deleted, e.with_folder, hashlib.sha256(e.new).digest()) for e in changes]
     return hashlib.sha256(ascii((command, sorted(edits))).encode()).digest()

@@ -37,6 +37,8 @@ class Replacement:
     source: str
     """The file whose place it takes, which lends its mode."""
     link: bool = False
+    folder: str = ""
+    """A folder above the file, which goes too once it has lost all its files."""
 
 
 async def run_trial(
@@ -71,6 +73,9 @@ def _setup_script(root: Path, replacements: Sequence[Replacement]) -> str:
     steps = []
     if replacements:
         steps.append(f"rm -f -- {shlex.join(_outdated(root, replacements))}")
+        for folder in sorted({each.folder for each in replacements if each.folder}):
+            name = shlex.quote(f"./{folder}")
+            steps.append(f'{{ [ -n "$(find {name} ! -type d)" ] || rm -rf {name}; }}')
         steps.append("tar -xpof -")
     steps.append(f"echo {_READY.decode().strip()}")
     return " && ".join(steps) + " || exit; exec </dev/null"

@@ -27,6 +27,8 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("TREADLE_HOME", str(folder))
     if "live" not in request.path.parts:
         monkeypatch.setenv("HOME", str(tmp_path / "user"))
+        # The results must not depend on whether this machine has a sandbox.
+        monkeypatch.setenv("TREADLE_SANDBOX", "off")
         # Only a power cut could tell the difference, and waiting for the disk is much of a test's time.
         monkeypatch.setattr(os, "fsync", lambda _: None)
     return folder

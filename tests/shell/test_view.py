@@ -26,6 +26,7 @@ on_linux = pytest.mark.skipif(os.uname().sysname != "Linux", reason="bubblewrap 
 def user_home(tmp_path, monkeypatch):
     write(tmp_path / "user", dict.fromkeys([".ssh/id_rsa", ".cargo/bin/cargo", ".cargo/credentials.toml", "notes"], ""))
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("TREADLE_SANDBOX")
     return tmp_path / "user"
 
 
@@ -79,14 +80,14 @@ def test_the_sandbox_notices_a_new_secret_and_refuses_too_many(project, monkeypa
 def test_what_a_failed_command_wanted(project, output, need):
     write(project, {".env": ""})
     found = denied(output, view(project), project)
-    assert found.startswith(need) and bool(found) == bool(need)
+    assert bool(found) == bool(need) and (not found or found.words.startswith(need))
 
 
 def test_no_path_is_written_into_a_seatbelt_profile(tmp_path):
     project = tmp_path / 'odd") (allow default'
     write(project, {".env": ""})
     _, _, profile, *parameters = seatbelt(view(project), tmp_path / "temporary").wrapper
-    names = {value: name for name, _, value in (each.partition("=") for each in parameters)}
+    names = {value: name for name, _, value in (each.partition("=") for each in parameters) if name[0] == "P"}
     assert "odd" not in profile and profile.count("(") == profile.count(")")
     opened = profile.index(f'(allow file-write* (subpath (param "{names[str(project)]}")))')
     assert opened < profile.index(f'(deny file-write* (subpath (param "{names[str(project / ".env")]}")))')

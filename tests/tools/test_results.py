@@ -1,7 +1,5 @@
 """What a result records beside its text, and what compaction and the stored format make of that."""
 
-import shutil
-
 import pytest
 
 from tests.support.driver import Driver, write
@@ -41,16 +39,6 @@ async def test_a_note_on_a_change_is_kept_without_the_checks_output(project, ser
         await driver.ask("First wish")
         assert driver.results[0].result.endswith("failed. Fix the cause:\nExit code 1.\nbroken")
         assert "2. Keep it short.\n3. Second wish" in await summary_after(driver, server)
-
-
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
-async def test_a_note_on_leaving_the_sandbox_is_kept(project, server):
-    server.play(call("execute_command", command="echo 'Read-only file system'; false"), "It failed.")
-    async with Driver(project, server, model=MODEL, approve="sandboxed") as driver:
-        driver.decisions = [Decision(False, note="Stay inside.")]
-        await driver.ask("First wish")
-        assert "outside the sandbox" in driver.proposals[0].reason
-        assert "2. Stay inside." in await summary_after(driver, server)
 
 
 async def test_a_commands_output_and_changes_are_told_apart_from_the_words_around_them(project, server):

@@ -118,7 +118,7 @@ async def test_no_unix_socket_is_in_reach(project, monkeypatch, network, kind, a
         for sandboxed in (False, True):
             async with CommandUser(project, sandboxed=sandboxed, sandbox_network=network) as user:
                 result = await user.run(python(f"import socket as s; s.socketpair(); print('paired'); {attempt}"))
-            assert "\npaired" in result.text and ("not permitted" in result.text) == sandboxed
+            assert "\npaired" in result.text and (result.status == "failed") == sandboxed
 
 
 async def test_the_users_processes_are_out_of_reach(user):

@@ -2,6 +2,7 @@
 
 from tests.support.driver import Driver, write
 from tests.support.server import call
+from tests.tools.test_results import MODEL, summary_after
 from treadle.events import Decision
 
 
@@ -28,3 +29,12 @@ async def test_the_check_of_an_unasked_edit_is_confined(project, server, sandbox
     async with Driver(project, server, approve="sandboxed", check_command="sh check.sh") as driver:
         await driver.ask()
     assert (project / "ran").exists() and not (sandbox_home / "made").exists()
+
+
+async def test_a_note_on_leaving_the_sandbox_is_kept(project, server):
+    server.play(call("execute_command", command="echo 'Read-only file system'; false"), "It failed.")
+    async with Driver(project, server, model=MODEL, approve="sandboxed") as driver:
+        driver.decisions = [Decision(False, note="Stay inside.")]
+        await driver.ask("First wish")
+        assert "outside the sandbox" in driver.proposals[0].reason
+        assert "2. Stay inside." in await summary_after(driver, server)

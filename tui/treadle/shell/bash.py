@@ -1,8 +1,10 @@
 """Running one command line under bash, bare or confined, and saying how it ended."""
 
+import os
 import re
 import shutil
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -26,6 +28,8 @@ _NOTE_PIPES = (
     """trap '{{ _codes="${{PIPESTATUS[*]}}"; [[ $_codes != *[1-9]*" 0" ]] || echo "$_codes" >&{descriptor}; }} """
     """2>/dev/null' DEBUG EXIT"""
 )
+# In bash 3, which macOS has, a trap sets PIPESTATUS anew. A command that reads that must do without the traps.
+_FROM_BASH_4 = "(( BASH_VERSINFO[0] < 4 )) || "
 _A_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _READER_HAD_ENOUGH = 128 + signal.SIGPIPE
 
@@ -82,6 +86,12 @@ def unconfined(folder: Path) -> AbstractAsyncContextManager[Launch]:
     return nullcontext(Launch((), child_environment()))
 
 
+def python_program(name: str) -> list[str]:
+    """The command that runs a file of this package as a program, even where the file itself is out of sight."""
+    source = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return [os.path.realpath(sys.executable), "-I", "-S", "-c", source]
+
+
 async def run_bash(
     command: str,
     folder: Path,
@@ -108,6 +118,8 @@ async def run_bash(
                 pipe_codes = files.enter_context(tempfile.TemporaryFile())
                 descriptors.append(pipe_codes.fileno())
                 traps = _NOTE_PIPES.format(descriptor=pipe_codes.fileno())
+                if "PIPESTATUS" in command:
+                    traps = _FROM_BASH_4 + traps
             script = "\n".join(part for part in (traps, first, command) if part)
             began = time.monotonic()
             end = await run_child(

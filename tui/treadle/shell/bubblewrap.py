@@ -2,21 +2,26 @@
 
 This module turns a `View` into bubblewrap's arguments. The whole system is mounted read-only, and each path of the
 view is then mounted over it, outer paths first. The command gets namespaces of its own and a seccomp filter.
+
+Test suites need Unix sockets of their own, and must not reach the host's. Most of those lie in hidden folders, and the
+view covers the rest. The ones that have no file belong to a network, so a private network shuts them out. Where the
+kernel has Landlock, that also shuts out the ones that are opened after the command has started.
 """
 
 import os
 import platform
-import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from treadle.config import Config
 from treadle.errors import TreadleError
-from treadle.shell.bash import Launch
+from treadle.shell.bash import Launch, python_program
+from treadle.shell.git_view import cleaned_settings, settings_in
 from treadle.shell.seccomp import seccomp_program
 from treadle.shell.view import View
 
@@ -28,9 +33,6 @@ _ISOLATION = (
     "--die-with-parent",
     "--cap-drop",
     "ALL",
-)
-_GIT_CREDENTIAL = re.compile(
-    rb"(?<=://)[^/\s:@]+:[^/\s@]+@|(?<=https://)[^/\s@]+@|(?im:^[ \t]*(extraheader|\w*(token|pass(word)?))[ \t]*=.*$)"
 )
 
 
@@ -100,11 +102,24 @@ class Loopback:
         self.holder.communicate()
 
 
+@dataclass(frozen=True, slots=True)
+class Extras:
+    """What one command gets besides its view."""
+
+    landlock: int = 0
+    """The version of Landlock to use, or 0."""
+    temporary: Path | None = None
+    """The folder that becomes /tmp. Without it, /tmp lasts as long as the command."""
+    loopback: Loopback | None = None
+    index: tuple[Path, bytes] | None = None
+    """git's index, and what to show in its place."""
+    kept_overlay: tuple[Path, Path] | None = None
+    """The workspace, and a folder whose `upper` and `work` take what the command writes there."""
+
+
 @contextmanager
-def bubblewrap(
-    program: str, view: View, folder: Path, temporary: Path | None, loopback: Loopback | None
-) -> Iterator[Launch]:
-    """The launch of one confined command. `temporary` becomes /tmp. Without it, /tmp lasts as long as the command."""
+def bubblewrap(program: str, view: View, folder: Path, extras: Extras) -> Iterator[Launch]:
+    """The launch of one confined command."""
     with ExitStack() as files:
         descriptors: list[int] = []
 
@@ -116,21 +131,30 @@ def bubblewrap(
             descriptors.append(file.fileno())
             return str(file.fileno())
 
-        arguments = [program, *_ISOLATION, "--seccomp", pass_as_file(seccomp_program(platform.machine()))]
+        shares_hosts_sockets = view.network and not extras.landlock
+        unix_sockets = not view.only_reads and not shares_hosts_sockets
+        arguments = [program, *_ISOLATION, "--seccomp", pass_as_file(seccomp_program(platform.machine(), unix_sockets))]
         if not view.network:
-            if loopback:
-                arguments = [*loopback.entrance, *arguments]
+            if extras.loopback:
+                arguments = [*extras.loopback.entrance, *arguments]
             else:
                 arguments.append("--unshare-net")
         arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-        arguments += _mounts(view, temporary)
-        for settings, cleaned in _cleaned_git_settings(view):
-            arguments += ["--ro-bind-data", pass_as_file(cleaned), str(settings)]
+        arguments += _mounts(view, extras)
+        for file, data in _replaced_files(view, extras):
+            arguments += ["--ro-bind-data", pass_as_file(data), str(file)]
         arguments += ["--chdir", str(folder), "--"]
+        if unix_sockets and extras.landlock:
+            arguments += [*python_program("landlock.py"), str(extras.landlock), _mounted_in_tmp(view)]
         yield Launch(tuple(arguments), view.environment, tuple(descriptors))
 
 
-def _mounts(view: View, temporary: Path | None) -> list[str]:
+def _mounted_in_tmp(view: View) -> str:
+    names = {path.parts[2] for path in view.paths if path.parent.is_relative_to("/tmp")}
+    return "/".join(sorted(names))
+
+
+def _mounts(view: View, extras: Extras) -> list[str]:
     mounts: list[str] = []
     afterwards: list[str] = []
     for path, access in view.paths.items():
@@ -142,9 +166,9 @@ def _mounts(view: View, temporary: Path | None) -> list[str]:
         elif access == "read":
             mounts += ["--ro-bind-try", name, name]
         elif access == "overlay":
-            mounts += ["--overlay-src", name, "--tmp-overlay", name]
-        elif access == "empty" and temporary and name == "/tmp":
-            mounts += ["--bind", str(temporary), name]
+            mounts += ["--overlay-src", name, *_upper_layer(path, extras), name]
+        elif access == "empty" and extras.temporary and name == "/tmp":
+            mounts += ["--bind", str(extras.temporary), name]
         elif access == "empty":
             mounts += ["--tmpfs", name]
         elif path.is_dir():
@@ -157,25 +181,21 @@ def _mounts(view: View, temporary: Path | None) -> list[str]:
     return mounts + afterwards
 
 
-def _cleaned_git_settings(view: View) -> Iterator[tuple[Path, bytes]]:
-    """Each of git's settings files that holds a token, with its contents less the token. git needs the rest."""
-    shown = [path for path, access in view.paths.items() if access == "read" and not path.is_symlink()]
-    files = [path for path in shown if path.name in (".gitconfig", "config")]
-    for path in shown:
-        if path.name == ".git":
-            files += _settings_in(path)
-    for file in files:
-        with suppress(OSError):
-            if not file.is_file() or file.is_symlink():
-                continue
-            data = file.read_bytes()
-            if _GIT_CREDENTIAL.search(data):
-                yield file, _GIT_CREDENTIAL.sub(b"", data)
+def _upper_layer(path: Path, extras: Extras) -> list[str]:
+    if extras.kept_overlay:
+        workspace, layers = extras.kept_overlay
+        if path == workspace:
+            return ["--overlay", str(layers / "upper"), str(layers / "work")]
+    return ["--tmp-overlay"]
 
 
-def _settings_in(git_folder: Path) -> Iterator[Path]:
-    """The settings files of a repository, and those of its submodules and worktrees."""
-    for folder, folders, files in os.walk(git_folder):
-        if "HEAD" in files or Path(folder) == git_folder:
-            folders[:] = [name for name in folders if name in ("modules", "worktrees")]
-            yield from (Path(folder, name) for name in files if name in ("config", "config.worktree"))
+def _replaced_files(view: View, extras: Extras) -> list[tuple[Path, bytes]]:
+    """git's files that are shown with other contents: its settings without their tokens, and its index."""
+    settings = list(view.git_files)
+    for path, access in view.paths.items():
+        if access == "read" and path.name == ".git" and not path.is_symlink():
+            settings += settings_in(path)
+    replaced = list(cleaned_settings(settings))
+    if extras.index:
+        replaced.append(extras.index)
+    return [(file, data) for file, data in replaced if not view.hides(file)]

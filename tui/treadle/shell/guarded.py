@@ -1,4 +1,4 @@
-"""Finding what a sandbox must guard inside a project: its repositories and its likely secrets."""
+"""Finding what a sandbox must guard inside a project: its repositories, its likely secrets and its sockets."""
 
 import os
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treadle.errors import TreadleError
+from treadle.shell.sockets import is_stale
 from treadle.workspace.generated import CACHE_MARK, CACHES, ENVIRONMENT_MARKS, PACKAGES
 from treadle.workspace.stamps import Stamp, is_racy, stamp_of
 
@@ -30,6 +31,7 @@ class _Listing(NamedTuple):
     """The listing holds while the folder has this stamp. None if the folder had only just changed."""
     folders: list[str]
     guarded: list[str]
+    sockets: list[str]
 
 
 class GuardedPaths:
@@ -41,7 +43,7 @@ class GuardedPaths:
         self.listings: dict[str, _Listing] = {}
 
     def find(self) -> list[Path]:
-        """Each `.git` and each likely secret, ignored by git or not."""
+        """Each `.git`, each likely secret and each open socket, ignored by git or not."""
         waiting = [str(self.top)]
         listings = {}
         while waiting:
@@ -58,6 +60,7 @@ class GuardedPaths:
         found: list[Path] = []
         for listing in listings.values():
             found += map(Path, listing.guarded)
+            found += [Path(name) for name in listing.sockets if not is_stale(name)]
         if len(found) > MAX_GUARDED:
             raise self._too_many(f"{MAX_GUARDED:,} repositories and likely secrets")
         return found
@@ -67,7 +70,7 @@ class GuardedPaths:
         known = self.listings.get(folder)
         if known and known.stamp == stamp:
             return known
-        listing = _Listing(None if is_racy(stamp) else stamp, [], [])
+        listing = _Listing(None if is_racy(stamp) else stamp, [], [], [])
         entries = list(os.scandir(folder))
         installed = folder != str(self.top) and any(entry.name in _MARKS_OF_INSTALLED for entry in entries)
         may_read = len(entries) <= LARGEST_FOLDER_READ
@@ -76,6 +79,8 @@ class GuardedPaths:
                 listing.guarded.append(entry.path)
             elif entry.is_dir(follow_symlinks=False) and not installed and entry.name not in _INSTALLED:
                 listing.folders.append(entry.path)
+            elif not entry.is_file() and not entry.is_symlink() and Path(entry).is_socket():
+                listing.sockets.append(entry.path)
         return listing
 
     def _holds_secret(self, entry: os.DirEntry[str], may_read: bool) -> bool:

@@ -1,30 +1,38 @@
 """The sandbox of one workspace: finding out whether it works, and confining commands with it.
 
 On first use, a `Sandbox` looks for a program that can confine a command here, by running `true` under each one.
+That program must then pass `self_test.py`. A pass is remembered until the program, the system or treadle changes.
+
 For every command after that it finds the workspace's repositories and secrets (`guarded.py`), works out what the
 command may see (`view.py`), and has `bubblewrap.py` or `seatbelt.py` turn that into arguments. It also owns what
 commands share: a private temporary folder, and the loopback network of background jobs.
 """
 
 import asyncio
+import hashlib
+import os
 import platform
 import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import structs
 
 from treadle.config import Config
 from treadle.errors import TreadleError
 from treadle.shell.bash import Confine, Launch, run_bash
-from treadle.shell.bubblewrap import Loopback, bubblewrap, installed
+from treadle.shell.bubblewrap import Extras, Loopback, bubblewrap, installed, private_prefix
+from treadle.shell.git_view import index_trusting
 from treadle.shell.guarded import GuardedPaths, SecretTest
 from treadle.shell.process import Excerpt, Lifeline
 from treadle.shell.seatbelt import SANDBOX_EXEC, seatbelt
 from treadle.shell.seccomp import PROCESSORS
 from treadle.shell.view import Purpose, View, repository_of, view_of
+from treadle.workspace.secrets import is_secret
 
 PROBE_SECONDS = 20
 INSTALL_IT = "Run `treadle setup`, or install your system's bubblewrap package."
@@ -32,6 +40,17 @@ INSTALL_IT = "Run `treadle setup`, or install your system's bubblewrap package."
 _TOO_OLD = "this bubblewrap is older than 0.11, and `treadle setup` installs a newer one"
 _REMOVE = 'chmod -R u+rwX "$1"; rm -rf "$1"'
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_FIX = """AppArmor keeps user namespaces from {program}. To allow them, save these lines as \
+/etc/apparmor.d/treadle-bwrap, and run `sudo systemctl reload apparmor`:
+abi <abi/4.0>,
+profile treadle-bwrap "{program}" flags=(unconfined) {{
+  userns,
+}}"""
+_PASSED = "sandbox_passed"
+
+
+class Untrusted(TreadleError):
+    """The sandbox starts, but failed its own test."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +60,8 @@ class Confiner:
     program: str
     no_overlays: str = ""
     """Why it cannot make a throwaway view of the workspace. Empty if it can."""
+    landlock: int = 0
+    """The version of Landlock that closes the host's sockets here, or 0."""
 
     @property
     def is_old(self) -> bool:
@@ -62,18 +83,29 @@ class Sandbox:
         self.config = config
         self.root = root.resolve()
         self.guarded = GuardedPaths(repository_of(self.root), is_secret)
+        self.opened_for_trials: list[Path] = []
+        """Likely secrets that the user has let the check read."""
         self._confiner: Confiner | None = None
+        self._untrusted = ""
         self._temporary: _TemporaryFolder | None = None
         self._loopback: Loopback | None = None
 
-    async def confiner(self) -> Confiner:
+    async def confiner(self, test_again: bool = False) -> Confiner:
         """The program that confines commands. Without one, raises a TreadleError that names the cause and the fix."""
+        if self._confiner is None and not self._untrusted:
+            found = await self._find_confiner()
+            self._untrusted = await self._why_untrusted(found, test_again)
+            if not self._untrusted:
+                self._confiner = found
         if self._confiner is None:
-            self._confiner = await self._find_confiner()
+            raise Untrusted(self._untrusted)
         return self._confiner
 
-    def confine(self, purpose: Purpose = "command", *, job: bool = False) -> Confine:
-        """The `Confine` to give `run_bash`. From the first `job` on, commands share a loopback, to reach its ports."""
+    def confine(self, purpose: Purpose = "command", *, job: bool = False, layers: Path | None = None) -> Confine:
+        """The `Confine` to give `run_bash`. From the first `job` on, commands share a loopback, to reach its ports.
+
+        For a preview, `layers` is a folder whose `upper` takes what the command writes in the workspace.
+        """
 
         @asynccontextmanager
         async def launching(folder: Path) -> AsyncIterator[Launch]:
@@ -81,17 +113,22 @@ class Sandbox:
             has_own_network = not self.config.sandbox_network and not confiner.is_seatbelt
             if job and has_own_network and self._loopback is None:
                 self._loopback = Loopback(confiner.program, self.root)
-            guarded = await asyncio.to_thread(self.guarded.find)
-            with self._launch(confiner, guarded, purpose, folder) as launch:
+            guarded = await self._find_guarded(purpose)
+            extras = Extras()
+            if layers:
+                extras = replace(extras, kept_overlay=(self.root, layers))
+            if purpose == "reading" and not confiner.is_seatbelt:
+                secrets = [path for path in guarded if path.name != ".git"]
+                extras = replace(extras, index=await asyncio.to_thread(index_trusting, self.guarded.top, secrets))
+            with self._launch(confiner, guarded, purpose, folder, extras) as launch:
                 yield launch
 
         return launching
 
-    async def view(self) -> View:
-        """What an ordinary command sees."""
+    async def view(self, purpose: Purpose = "command") -> View:
+        """What a command sees."""
         confiner = await self.confiner()
-        guarded = await asyncio.to_thread(self.guarded.find)
-        return self._view(confiner, guarded, "command")
+        return self._view(confiner, await self._find_guarded(purpose), purpose)
 
     async def close(self) -> None:
         loopback, temporary = self._loopback, self._temporary
@@ -101,19 +138,26 @@ class Sandbox:
         if temporary:
             await asyncio.to_thread(temporary.remover.pull)
 
+    async def _find_guarded(self, purpose: Purpose) -> list[Path]:
+        guarded = await asyncio.to_thread(self.guarded.find)
+        if purpose == "trial":
+            return [path for path in guarded if path.resolve() not in self.opened_for_trials]
+        return guarded
+
     def _view(self, confiner: Confiner, guarded: list[Path], purpose: Purpose) -> View:
         temporary = str(self._temporary_folder()) if confiner.is_seatbelt else "/tmp"
         return view_of(self.config, self.root, guarded, purpose, not confiner.no_overlays, temporary)
 
     def _launch(
-        self, confiner: Confiner, guarded: list[Path], purpose: Purpose, folder: Path
+        self, confiner: Confiner, guarded: list[Path], purpose: Purpose, folder: Path, extras: Extras
     ) -> AbstractContextManager[Launch]:
         view = self._view(confiner, guarded, purpose)
         if confiner.is_seatbelt:
             return nullcontext(seatbelt(view, self._temporary_folder()))
+        extras = replace(extras, landlock=confiner.landlock)
         if purpose == "command":
-            return bubblewrap(confiner.program, view, folder, self._temporary_folder(), self._loopback)
-        return bubblewrap(confiner.program, view, folder, None, None)
+            extras = replace(extras, temporary=self._temporary_folder(), loopback=self._loopback)
+        return bubblewrap(confiner.program, view, folder, extras)
 
     def _temporary_folder(self) -> Path:
         if self._temporary is None:
@@ -124,6 +168,8 @@ class Sandbox:
         return self._temporary.path
 
     async def _find_confiner(self) -> Confiner:
+        if os.environ.get("TREADLE_SANDBOX") == "off":
+            raise TreadleError("The sandbox is switched off. Unset TREADLE_SANDBOX to use it.")
         if self.root in (Path.home().resolve(), self.root.parent, self.config.folders.config.resolve()):
             raise TreadleError(
                 f"The sandbox cannot protect you in {self.root}, since commands may write the whole workspace and "
@@ -137,30 +183,71 @@ class Sandbox:
             return confiner
         if platform.system() != "Linux" or platform.machine() not in PROCESSORS:
             raise TreadleError("The sandbox needs macOS, or Linux on x86-64 or ARM64. Approve commands one by one.")
-        return await self._find_bubblewrap()
+        return replace(await self._find_bubblewrap(), landlock=_landlock_version())
 
     async def _find_bubblewrap(self) -> Confiner:
         """The first bubblewrap that can make overlays, or else the first that works at all."""
         without_overlays = None
-        complaint = ""
+        refused: tuple[str, str] | None = None  # The first one that does not start, and what it said.
         for program in installed(self.config, self.root):
             overlay_complaint = await self._probe(Confiner(program), "trial")
             if not overlay_complaint:
                 return Confiner(program)
             confiner = Confiner(program, _why_no_overlays(overlay_complaint))
             complaint = await self._probe(confiner, "reading")
-            if not complaint and without_overlays is None:
-                without_overlays = confiner
-        if without_overlays:
-            return without_overlays
-        raise TreadleError(_why_no_sandbox(complaint))
+            if complaint:
+                refused = refused or (program, complaint)
+            else:
+                without_overlays = without_overlays or confiner
+        if without_overlays is None and refused is None:
+            raise TreadleError(f"The sandbox needs bubblewrap, which is not installed. {INSTALL_IT}")
+        if without_overlays is None:
+            assert refused
+            raise TreadleError(f"The sandbox does not start {_cause_and_fix(*refused)}")
+        if refused and Path(refused[0]).is_relative_to(private_prefix(self.config)):
+            why = f"the newer copy that `treadle setup` installed does not start {_cause_and_fix(*refused)}"
+            return replace(without_overlays, no_overlays=why)
+        return without_overlays
+
+    async def _why_untrusted(self, confiner: Confiner, test_again: bool) -> str:
+        """What the sandbox's own test found, as whole sentences. Empty if it passed, now or earlier."""
+        state = self.config.state
+        fingerprint = _fingerprint(confiner)
+        # If the result cannot be read or saved, the test only runs more often.
+        with suppress(TreadleError):
+            if not test_again and state.get(_PASSED) == fingerprint:
+                return ""
+        try:
+            found = await self._test(confiner)
+        except OSError as error:
+            found = [f"its test could not be set up ({error})"]
+        with suppress(TreadleError):
+            state.set(_PASSED, None if found else fingerprint)
+        if not found:
+            return ""
+        return (
+            f"The sandbox failed its own test with {confiner.program}: {', and '.join(found)}. "
+            "So it is not used, and commands ask. `treadle doctor` tests it again."
+        )
+
+    async def _test(self, confiner: Confiner) -> list[str]:
+        from treadle.shell.self_test import breaches, targets
+
+        closed = structs.replace(self.config, sandbox_paths=(), sandbox_network=False)
+        with targets() as made:
+            tested = Sandbox(closed, made.root, is_secret)
+            tested._confiner = confiner
+            try:
+                return await breaches(made, tested.confine(), tested.confine("reading"), confiner.is_seatbelt)
+            finally:
+                await tested.close()
 
     async def _probe(self, confiner: Confiner, purpose: Purpose) -> str:
         """Run a command that does nothing, and give what went wrong. Empty if it ran."""
 
         @asynccontextmanager
         async def launching(folder: Path) -> AsyncIterator[Launch]:
-            with self._launch(confiner, [], purpose, folder) as launch:
+            with self._launch(confiner, [], purpose, folder, Extras()) as launch:
                 yield launch
 
         said = Excerpt(600)
@@ -182,17 +269,31 @@ async def require_sandbox(config: Config, root: Path) -> None:
         await sandbox.close()
 
 
+def _landlock_version() -> int:
+    from treadle.shell import landlock
+
+    version = landlock.kernel_version()
+    if version < landlock.CLOSES_ABSTRACT_SOCKETS:
+        return 0
+    return version
+
+
 def _why_no_overlays(complaint: str) -> str:
     if "Unknown option" in complaint:
         return _TOO_OLD
     return f"this system cannot lay an overlay over the workspace ({complaint})"
 
 
-def _why_no_sandbox(complaint: str) -> str:
-    if not complaint:
-        return f"The sandbox needs bubblewrap, which is not installed. {INSTALL_IT}"
+def _fingerprint(confiner: Confiner) -> str:
+    """A hash of all that the outcome of the sandbox's own test rests on."""
+    files = [Path(confiner.program), *sorted(Path(__file__).parent.glob("*.py"))]
+    stamps = [(str(file), file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii((confiner, tuple(os.uname()), stamps)).encode()).hexdigest()
+
+
+def _cause_and_fix(program: str, complaint: str) -> str:
     if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
-        fix = "AppArmor keeps user namespaces from it. Give bwrap a profile that allows them, as docs/sandbox.md shows."
+        fix = _APPARMOR_FIX.format(program=os.path.realpath(program))
     elif any(sign in complaint for sign in ("namespace", "uid map", "not permitted")):
         fix = (
             "It needs user namespaces: set the sysctl user.max_user_namespaces above 0 and, where it exists, "
@@ -200,4 +301,4 @@ def _why_no_sandbox(complaint: str) -> str:
         )
     else:
         fix = INSTALL_IT
-    return f"The sandbox does not start ({complaint}). {fix}"
+    return f"({complaint}). {fix}"

@@ -1,7 +1,8 @@
 """The system calls that a confined command may not make, as a seccomp program for bubblewrap to load.
 
 Namespaces leave three ways to the user's things open: Unix and virtual-machine sockets, the kernel's keyring, and
-io_uring, which can make a socket without the system call.
+io_uring, which can make a socket without the system call. Unix sockets are allowed only where the caller has put
+the host's out of reach by other means.
 
 The program is classic BPF. It loads one field of the call at a time, compares it, and returns a verdict.
 """
@@ -49,11 +50,16 @@ _Instruction = tuple[int, int, int, int]
 """The operation, how many instructions to skip if it is true, how many if it is false, and its operand."""
 
 
-def seccomp_program(machine: str) -> bytes:
+def seccomp_program(machine: str, unix_sockets: bool) -> bytes:
     processor = PROCESSORS[machine]
     absent = _FAIL_WITH | errno.ENOSYS
+    families = [socket.AF_INET, socket.AF_INET6, _NETLINK]
     # A pair of datagram sockets could still send to any path. A pair of stream sockets reaches only itself.
-    pairs = [(_AND, 0, 0, _SOCKET_TYPE_BITS), *_only(socket.SOCK_STREAM, socket.SOCK_SEQPACKET)]
+    kinds_of_pair = [socket.SOCK_STREAM, socket.SOCK_SEQPACKET]
+    if unix_sockets:
+        families.append(socket.AF_UNIX)
+        kinds_of_pair.append(socket.SOCK_DGRAM)
+    pairs = [(_AND, 0, 0, _SOCKET_TYPE_BITS), *_only(*kinds_of_pair)]
     program = [
         (_LOAD, 0, 0, _ARCHITECTURE),
         (_IF_EQUAL, 1, 0, processor.audit_code),
@@ -61,7 +67,7 @@ def seccomp_program(machine: str) -> bytes:
         (_LOAD, 0, 0, _CALL),
         (_IF_AT_LEAST, 0, 1, _X32_CALLS),
         (_RETURN, 0, 0, absent),
-        *_when(processor.socket, [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_only(socket.AF_INET, socket.AF_INET6, _NETLINK)]),
+        *_when(processor.socket, [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_only(*families)]),
         *_when(processor.socketpair, [(_LOAD, 0, 0, _SECOND_ARGUMENT), *pairs]),
     ]
     for call in (*processor.keyring, _IO_URING_SETUP):

@@ -5,7 +5,8 @@ every place where a program keeps a token; the toolchains and caches in them are
 
 `view_of` builds a table from path to access in steps, and a later step overrides an earlier one: hide the private
 places, show the toolchains and caches, open the workspace, guard its repositories and secrets, open what the user
-has configured, and last hide treadle's own settings. bubblewrap and Seatbelt each render that table.
+has configured, and last hide treadle's own settings and the host's sockets. bubblewrap and Seatbelt each render that
+table.
 """
 
 import os
@@ -19,21 +20,35 @@ from pathlib import Path
 from typing import Literal
 
 from treadle.config import Config, expand_home
+from treadle.shell.git_view import users_git_files
 from treadle.shell.process import child_environment
+from treadle.shell.sockets import listed_sockets
 
 Access = Literal["write", "overlay", "read", "empty", "hide"]
 """`overlay` shows the real files and `empty` shows none. Both take writes, which go when the command ends."""
-Purpose = Literal["command", "trial", "reading"]
-"""A `command` may write the workspace, a `trial` writes to a throwaway overlay, and `reading` cannot write at all."""
+Purpose = Literal["command", "trial", "preview", "reading"]
+"""A `command` may write the workspace, a `trial` and a `preview` write to an overlay, and `reading` cannot write."""
 
-_WORKSPACE_ACCESS: dict[Purpose, Access] = {"command": "write", "trial": "overlay", "reading": "read"}
+_WORKSPACE_ACCESS: dict[Purpose, Access] = {
+    "command": "write",
+    "trial": "overlay",
+    "preview": "overlay",
+    "reading": "read",
+}
 _SHARED = ("/tmp", "/var/tmp")
 _PRIVATE = ("/run", "/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private", "/var/lib/docker")
+# Other disks. Under WSL, one of them holds the Windows home folder.
+_DISKS = ("/mnt", "/media", "/Volumes")
+# A command that runs because it only reads has no business in any other folder at the top of the file system.
+_SYSTEM = (
+    "bin sbin lib lib32 lib64 libx32 usr etc opt nix gnu snap proc sys dev tmp System Library Applications private"
+)
 _TOOLCHAINS = (
-    ".gitconfig .config/git/config .config/git/ignore .config/go/env .local/bin .local/lib .local/pipx "
+    ".config/git/attributes .config/git/ignore .config/go/env .local/bin .local/lib .local/pipx "
     ".local/share/uv/python .local/share/uv/tools .local/share/pipx .local/share/virtualenvs .local/share/pnpm "
     ".local/share/mise .config/mise .local/share/fnm .local/share/gem .pyenv .virtualenvs .conda/envs .rustup .nvm "
-    ".volta .bun .deno .asdf .tool-versions .rbenv .gem .sdkman .nuget/packages .nix-profile sdk Library/Python"
+    ".volta .bun .deno .asdf .tool-versions .rbenv .gem .sdkman .nuget/packages .nix-profile sdk Library/Python "
+    "Library/Java Library/pnpm"
 )
 _CACHES = ".cargo go .npm .m2/repository .gradle/caches .gradle/wrapper"
 _IN_THE_CACHE_HOME = "pypoetry/virtualenvs node/corepack ms-playwright"
@@ -59,6 +74,12 @@ class View:
     """Outer paths come first, and the innermost one that holds a file decides. Any other file can be read."""
     environment: dict[str, str]
     network: bool
+    only_reads: bool = False
+    git_files: tuple[Path, ...] = ()
+    """The user's own settings for git, which are shown although they may hold a token."""
+
+    def hides(self, path: Path) -> bool:
+        return self.access(path) in ("hide", "empty")
 
     def access(self, path: Path) -> Access:
         for place in (path, *path.parents):
@@ -70,8 +91,8 @@ class View:
 def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, overlays: bool, temporary: str) -> View:
     """The view for one command.
 
-    `guarded` are the workspace's repositories and secrets, and `overlays` says whether this system can make overlays.
-    `temporary` is the private temporary folder, as the command sees it.
+    `guarded` are the workspace's repositories, secrets and sockets. `overlays` says whether this system can make
+    overlays. `temporary` is the private temporary folder, as the command sees it.
     """
     workspace_access = _WORKSPACE_ACCESS[purpose]
     network = config.sandbox_network and purpose != "reading"
@@ -79,9 +100,13 @@ def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, o
     homes = _homes()
     cache_home = next(_existing(_named_by(["XDG_CACHE_HOME"])), homes[0] / ".cache")
     hidden = _private_places(homes, cache_home)
+    if purpose == "reading":
+        hidden = dict.fromkeys(_other_top_folders(), "hide") | hidden
     paths = dict(hidden)
 
-    toolchains = [*_programs(homes), *_under(homes, _TOOLCHAINS), *_under([cache_home], _IN_THE_CACHE_HOME)]
+    cache_homes = [cache_home, homes[0] / "Library/Caches"]
+    git_files = users_git_files(homes[0])
+    toolchains = [*_programs(homes), *_under(homes, _TOOLCHAINS), *_under(cache_homes, _IN_THE_CACHE_HOME), *git_files]
     paths |= _shown(toolchains, "read", root, hidden)
     also_needed: list[str | Path] = [repository_of(root), *_git_folders(root), "/run/current-system"]
     if network:
@@ -102,16 +127,33 @@ def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, o
     for path in _configured_paths(config, root):
         _open(paths, path, workspace_access, root)
     _hide_own_settings(paths, config, root)
-    return View(_in_order(paths), environment, network)
+    if purpose != "reading":
+        _hide_sockets(paths, [*guarded, *listed_sockets()])
+    return View(_in_order(paths), environment, network, purpose == "reading", tuple(_existing(git_files)))
 
 
 def _private_places(homes: list[Path], cache_home: Path) -> dict[Path, Access]:
     """The places that are hidden whole."""
     # Each mount delays the start, so what this user cannot open anyway is left as it is.
     private = _existing(name for name in _PRIVATE if os.access(name, os.R_OK) or os.access(name, os.X_OK))
-    places: dict[Path, Access] = dict.fromkeys([*private, *homes], "hide")
+    places: dict[Path, Access] = dict.fromkeys([*private, *_existing(_DISKS), *homes], "hide")
     places |= dict.fromkeys([*_existing(_SHARED), cache_home], "empty")
     return places
+
+
+def _other_top_folders() -> list[Path]:
+    """The folders such as /home, /srv and /var, which may hold other projects and their secrets."""
+    with os.scandir("/") as entries:
+        folders = [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+    return [folder for folder in folders if folder.name not in _SYSTEM.split() and os.access(folder, os.X_OK)]
+
+
+def _hide_sockets(paths: dict[Path, Access], candidates: list[Path]) -> None:
+    """Cover each socket that could be reached. Through an overlay none can, since that shows another file."""
+    so_far = View(dict(paths), {}, False)
+    for path in _existing(candidates):
+        if so_far.access(path) in ("read", "write") and path.is_socket():
+            paths[path] = "hide"
 
 
 def _shown(names: Iterable[str | Path], access: Access, root: Path, hidden: dict[Path, Access]) -> dict[Path, Access]:

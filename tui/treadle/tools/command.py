@@ -134,7 +134,7 @@ class _Invocation:
         """If the sandbox seems to be why it fails, the user is asked whether to run it again outside."""
         repository = self.scope.workspace.root / ".git"
         had_repository = repository.exists()
-        need = ""
+        need = None
         try:
             await self.sandbox.confiner()
             result = await self.run(command, self.sandbox.confine(job=self.background))
@@ -148,7 +148,7 @@ class _Invocation:
             return _not_started(command, error)
         if not need:
             return result
-        return await self._offer_outside(command, result, need)
+        return await self._offer_outside(command, result, need.words)
 
     async def _offer_outside(self, command: str, failure: Result, need: str) -> Result:
         reason = f"It failed in the sandbox, and seems to need {need}. Run it again outside the sandbox?"

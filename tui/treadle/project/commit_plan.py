@@ -18,10 +18,10 @@ from treadle.changes.hunks import diff
 from treadle.counting import listed
 from treadle.project.authorship import Author, Lines, Revision, SessionPart, session_part
 from treadle.project.file_histories import FileHistory, file_histories, unknown_writers
-from treadle.project.known_secrets import KnownSecrets
 from treadle.sessions.session import Session
 from treadle.shell.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Blob, Git
 from treadle.workspace.folder import Workspace
+from treadle.workspace.known_secrets import KnownSecrets
 from treadle.workspace.repository import repository_root
 from treadle.workspace.secrets import is_secret
 from treadle.workspace.text import split_lines

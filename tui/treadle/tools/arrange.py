@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
 from treadle.tools.typed import FOLDER_SPELLINGS, PATH_SPELLINGS, typed_tool
 from treadle.tools.write import path_in
+from treadle.workspace.versions import folded
 from treadle.workspace.walk import everything_in
 
 MAX_FILES = 500
@@ -33,8 +34,10 @@ class DeleteArguments(Struct):
 def _move(arguments: MoveArguments, scope: Scope) -> ChangeSet:
     source = _entry(arguments.path, scope)
     target = _entry(arguments.new_path, scope)
-    into_folder = arguments.new_path.endswith("/") or (source != target and scope.workspace.resolve(target).is_dir())
-    if into_folder:
+    if source == target:
+        # On a disk that ignores letter case, this is how a change of case looks.
+        target = _with_last_name_as_written(target, arguments.new_path)
+    elif arguments.new_path.endswith("/") or scope.workspace.resolve(target).is_dir():
         target = _entry(f"{target}/{source.rpartition('/')[2]}", scope)
     if f"{target}/".startswith(f"{source}/"):
         raise Refusal(f"{source} cannot move to itself, or into itself. Give another new_path.")
@@ -47,15 +50,28 @@ def _move(arguments: MoveArguments, scope: Scope) -> ChangeSet:
     return ChangeSet(tuple(edits))
 
 
+def _with_last_name_as_written(name: str, path: str) -> str:
+    written = PurePosixPath(path).name
+    if folded(written) != folded(PurePosixPath(name).name):
+        return name
+    return str(PurePosixPath(name).with_name(written))
+
+
 def _delete(arguments: DeleteArguments, scope: Scope) -> ChangeSet:
-    edits = _files(_entry(arguments.path, scope), scope)
+    name = _entry(arguments.path, scope)
+    if scope.staging.earlier(name) and scope.workspace.ignores_case(name):
+        raise Refusal(
+            f"{name} was not deleted, since this reply writes to it: on this disk, names that differ only in letter "
+            "case are one file. To change the case of its name, use move_file."
+        )
+    edits = _files(name, scope)
     return ChangeSet(tuple(replace(edit, new=b"", deleted=True) for edit in edits))
 
 
 def _entry(path: str, scope: Scope) -> str:
     """The workspace's name for `path`, without following a link at its end: a link is moved or deleted itself."""
     meant = path_in(path.rstrip("/") or path, scope)
-    return scope.workspace.entry(meant).relative_to(scope.workspace.root).as_posix()
+    return scope.workspace.entry_name(meant)
 
 
 def _files(name: str, scope: Scope) -> list[FileEdit]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from treadle.errors import Refusal
 from treadle.workspace.spelling import correct_path
 from treadle.workspace.text import decode
+from treadle.workspace.versions import Tree, folded
 from treadle.workspace.walk import walk
 
 MAX_FILE_BYTES = 20 * 2**20
@@ -53,8 +54,20 @@ class Workspace:
         return ""
 
     def name(self, path: str) -> str:
-        """The one spelling under which treadle knows a file."""
-        return self.resolve(path).relative_to(self.root).as_posix()
+        """The one spelling under which treadle knows a file. On a disk that ignores letter case, it is the disk's."""
+        return self._spelling(self.resolve(path))
+
+    def _spelling(self, place: Path) -> str:
+        return Tree(self.root).spelling(place.relative_to(self.root).as_posix())
+
+    def entry_name(self, path: str) -> str:
+        """Like `name`, but a link at the end of `path` stands for itself."""
+        return self._spelling(self.entry(path))
+
+    def ignores_case(self, name: str) -> bool:
+        """Whether the disk takes other spellings of this existing file's name for it."""
+        other = name.swapcase()
+        return other != name and Tree(self.root).spelling(other) == name
 
     def outside(self, path: str) -> Path | None:
         """The real location of `path`, if it exists and is outside the workspace. None otherwise."""
@@ -74,8 +87,14 @@ class Workspace:
         return self.resolve(folder) / last
 
     def read_entry(self, path: str) -> tuple[bytes | None, bool]:
-        """Like `read`, but a link gives its target's name. The flag says whether it is a link."""
+        """Like `read`, but a link gives its target's name. The flag says whether it is a link.
+
+        A file is there only under its exact name, so a move from `a.js` to `A.js` finds its target free on any disk.
+        """
         entry = self.entry(path)
+        spelling = self._spelling(entry)
+        if spelling != path and folded(spelling) == folded(path):
+            return None, False
         if os.path.islink(entry):  # noqa: PTH114
             return os.fsencode(os.readlink(entry)), True  # noqa: PTH115
         return self.read(path), False
@@ -108,4 +127,4 @@ class Workspace:
 
     def files(self, under: str = ".", depth: int | None = None) -> Iterator[str]:
         """Files that are not ignored, lazily, shallow ones first. With `depth`, the folders that deep, as `name/`."""
-        return islice(walk(self.root, self.resolve(under), depth), MAX_FILES)
+        return islice(walk(self.root, self.root / self.name(under), depth), MAX_FILES)

@@ -101,6 +101,13 @@ def test_what_may_be_an_only_copy_is_never_removed(window, project, commands, an
     assert (project / "a.txt").read_text() == "a\n"
 
 
+def test_removing_a_scratch_file_outside_does_not_hold_up_the_undo(window, project):
+    write(project, {"../scratch.sh": "true"})
+    window.command("echo 1 >made")
+    window.command("sh ../scratch.sh && rm ../scratch.sh")
+    assert "removed made" in window.history.undo()
+
+
 def test_a_backup_stays_if_a_later_turn_removed_its_original(window, project):
     write(project, FILES)
     window.command("cp -r .git backup")

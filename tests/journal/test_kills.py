@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import traceback
+from itertools import count
 
 import pytest
 
@@ -18,7 +19,8 @@ from treadle.messages import Message, ToolCall
 from treadle.sessions.entries import Said
 
 KILLS = int(os.environ.get("KILLS", "12"))
-CALLS = ("open", "pwrite", "fsync", "ftruncate", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "chmod")
+CALLS = ("open", "pwrite", "fsync", "ftruncate", "chmod")
+CALLS += ("replace", "rename", "link", "symlink", "unlink", "mkdir", "rmdir")
 
 
 def forked(work, strike):
@@ -164,6 +166,33 @@ def test_a_full_disk_leaves_a_set_whole_or_absent(seed, tmp_path):
     if not list(scene.home.glob("sessions/.unsettled/*")):
         assert tree(scene.root) == (scene.before if code else after)
     assert check_whole_or_absent(scene, after) or code == 1
+
+
+def test_a_kill_at_any_rename_leaves_the_moves_of_what_has_no_copy_whole_or_absent(tmp_path):
+    for number in count():
+        project, home = tmp_path / f"project{number}", tmp_path / f"home{number}"
+        write(project, {".git/HEAD": "1", "lib/node_modules/x": "2", "lib/a": "3"})
+        before = contents(project)
+        with Window(project, home) as window:
+            window.command("mv .git .hg && mv lib/node_modules .git && rm -r lib && echo 4 >lib")
+        after = contents(project)
+        kill = kill_at(number)
+
+        def undo(arm, project=project, home=home, name=window.session.id):
+            again = Window(project, home, name)
+            arm()
+            again.history.undo()
+
+        def strike(name, arguments, real, project=project, kill=kill):
+            if str(arguments[0]).startswith(str(project)):
+                kill(name, arguments, real)
+
+        code = forked(undo, strike)
+        with Window(project, home, window.session.id) as window:
+            assert contents(project) == (after if window.session.log.applied else before)
+        if code != -signal.SIGKILL:
+            break
+    assert (code, contents(project), number > 5) == (0, before, True)
 
 
 def killed_between_two_files(project, home):

@@ -20,33 +20,41 @@ class Doubts:
     unknown_writer: list[int] = field(default_factory=list)
     only_copy: list[int] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
-    """What the turns removed or overwrote, and undo cannot put back."""
+    """What the turns removed or overwrote in the workspace, and undo cannot put back."""
 
 
 def find_doubts(log: Log, root: Path, positions: Collection[int]) -> Doubts:
-    doubts = Doubts()
     turns = {log.provenance[position].turn for position in positions}
-    moved = {log.change(position).moved_from for position in log.applied}
-    # By turn, the position of the last command that lost something, or that named something which is gone now.
-    last_loss: dict[int, int] = {}
-    for start, provenance in log.origins(turns):
-        origin = provenance.origin
-        gone = [path for path in origin.uncopied if _is_gone(root, path, moved)]
-        for path in (*origin.lost, *gone):
-            last_loss[provenance.turn] = start
-            if path not in doubts.lost and f"{path}/" not in doubts.lost:
-                doubts.lost.append(path)
+    lost, suspects = _losses(log, root, turns)
+    doubts = Doubts(lost=lost)
     for position in positions:
         change = log.change(position)
         provenance = log.provenance[position]
         if not provenance.origin.command or not change.brings_bytes or change.after == OTHER:
             continue
-        precedes_loss = provenance.start <= last_loss.get(provenance.turn, -1)
-        if change.doubt == "only_copy" or precedes_loss:
+        if change.doubt == "only_copy" or provenance.start in suspects:
             doubts.only_copy.append(position)
         elif change.doubt == "writer":
             doubts.unknown_writer.append(position)
     return doubts
+
+
+def _losses(log: Log, root: Path, turns: set[int]) -> tuple[list[str], set[int]]:
+    """What those turns lost in the workspace, and the positions of the commands that may have read something lost."""
+    moved = {log.change(position).moved_from for position in log.applied}
+    lost: list[str] = []
+    suspects = set()
+    turns_with_later_loss = set()
+    for start, provenance in reversed(log.origins(turns)):
+        origin = provenance.origin
+        lost_inside = [path for path in origin.lost if not path.startswith("/")]
+        if lost_inside:
+            lost += lost_inside
+            turns_with_later_loss.add(provenance.turn)
+        names_something_gone = any(_is_gone(root, path, moved) for path in origin.uncopied)
+        if origin.lost or names_something_gone or provenance.turn in turns_with_later_loss:
+            suspects.add(start)
+    return sorted(set(lost)), suspects
 
 
 def _is_gone(root: Path, path: str, moved: set[str]) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from treadle.changes.changeset import ChangeSet
+from treadle.changes.edit import FileEdit
 from treadle.errors import TreadleError
 from treadle.journal import reports
 from treadle.journal.doubts import Doubts, find_doubts
@@ -112,7 +113,7 @@ class History:
     def preview(self, position: int) -> ChangeSet:
         """What rewinding the files to just before that prompt would do to them."""
         self._recover()
-        edits = []
+        edits: list[FileEdit] = []
         for root, some in self._by_folder(_after(position, self.log.applied)).items():
             edits += self._careful_reversal(root, some).projection.changes()
         return ChangeSet(tuple(edits))
@@ -153,21 +154,21 @@ class History:
         """The undo of those changes, unless it must be refused or asked about. `is_named` is for `undo FILE`."""
         doubts = find_doubts(self.log, root, positions)
         if is_named:
-            # Naming a file says that it is to be undone, whoever wrote it.
+            # Naming a file says that it is to be undone, whoever wrote it and whatever else its turn did.
             doubts.unknown_writer = []
+            doubts.lost = []
         doubted = {*doubts.unknown_writer, *doubts.only_copy}
         # A new file that may be an only copy is never removed, whatever the answer.
         always_kept = {position for position in doubts.only_copy if self.log.change(position).before is None}
         kept = always_kept if answer == "all" else doubted
         reversal = Reversal(self.session, root, self.workspace.encoding, positions, kept=kept)
         if answer is None:
-            self._ask_if_needed(reversal, doubts, is_named, has_choice=doubted != always_kept)
+            self._ask_if_needed(reversal, doubts, has_choice=doubted != always_kept)
         reversal.refuse_if_blocked()
         return reversal
 
-    def _ask_if_needed(self, reversal: Reversal, doubts: Doubts, is_named: bool, has_choice: bool) -> None:
-        lost = [] if is_named and not doubts.only_copy else doubts.lost
-        reasons = reports.reasons_to_ask(reversal, doubts, lost)
+    def _ask_if_needed(self, reversal: Reversal, doubts: Doubts, has_choice: bool) -> None:
+        reasons = reports.reasons_to_ask(reversal, doubts)
         if reasons:
             raise Undecided(" ".join(reasons), has_choice)
 

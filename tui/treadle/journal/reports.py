@@ -6,11 +6,11 @@ from treadle.journal.reversal import Reversal
 from treadle.workspace.versions import folders_above, is_folder
 
 
-def reasons_to_ask(reversal: Reversal, doubts: Doubts, lost: list[str]) -> list[str]:
+def reasons_to_ask(reversal: Reversal, doubts: Doubts) -> list[str]:
     """A sentence for each thing that the user must decide on before `reversal` is carried out."""
     sentences = []
-    if lost:
-        sentences.append(f"Undo cannot put back {listed(lost)}.")
+    if doubts.lost:
+        sentences.append(f"Undo cannot put back {listed(doubts.lost)}.")
     if doubts.only_copy:
         names = listed(reversal.paths(doubts.only_copy))
         sentences.append(f"The only copy of something that was not recorded may be in {names}.")

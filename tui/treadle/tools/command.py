@@ -78,7 +78,9 @@ def command_tools(config: Config, jobs: Jobs) -> list[Tool]:
         invocation = _Invocation(config, jobs, scope, _folder(arguments.folder, scope), arguments.in_background)
         if scope.planning:
             return await invocation.run_read_only(command)
-        proposal = CommandProposal(command, str(invocation.folder), prefix_of(command))
+        proposal = CommandProposal(
+            command, str(invocation.folder), prefix_of(command), background=invocation.background
+        )
 
         async def apply(decision: Decision) -> Result:
             return await invocation.run_as_decided(command, decision, confined=decision.sandboxed)

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.support.driver import Driver, write
-from tests.support.server import Reply, call
+from tests.support.server import Reply, call, tokens
 from treadle import events
 
 TASK = "Audit every ledger and report the total."
@@ -39,13 +39,13 @@ async def test_many_steps_in_a_small_window_never_overflow_or_lose_the_task(proj
         return call("read_file", path=f"l{len(steps) - 1}.txt", **plan) if len(steps) <= STEPS else Reply("Done.")
 
     server.otherwise = model
-    async with Driver(project, server, num_ctx=4096, max_steps=STEPS + 1, protocol=protocol) as driver:
+    async with Driver(project, server, num_ctx=4096, max_steps=STEPS + 2, protocol=protocol) as driver:
         assert (await driver.ask(TASK)).reason == "done"
         stored = driver.agent.session.log.messages
     assert server.overflows == 0
     assert all(TASK in step for step in steps)
     assert all("Add them up" in step for step in steps[1:])
-    assert all(f"entry {number}.1 " in step for number, step in enumerate(steps[1:]))
+    assert all(f"entry {number}.1 " in step for number, step in enumerate(steps[1 : STEPS + 1]))
     assert sum("entry" in message.content for message in stored if message.role == "tool") == STEPS
 
 
@@ -127,7 +127,7 @@ async def test_the_summariser_reads_whole_replies_and_what_follows_the_command(p
     async with Driver(project, server, num_ctx=32768) as driver:
         await driver.ask()
         assert [event async for event in driver.agent.compact("keep what concerns VAT")][-1].reason == "done"
-    assert reply in server.told
+    assert reply in str(server.chats[-1])
     assert "keep what concerns VAT" in server.told
 
 
@@ -141,3 +141,34 @@ async def test_compaction_keeps_long_prompts_and_reasons_whole(project, server):
         await driver.ask()
     assert prompt in str(server.chats[-1])
     assert reason in str(server.chats[-1])
+
+
+async def test_compaction_drops_the_oldest_down_to_half_and_keeps_the_work_in_view(project, server):
+    ledgers(project, 9)
+    skill = "---\ndescription: Reports\n---\nReport as a stork table.\n" + "Be thorough. " * 20
+    write(project, {".agents/skills/report/SKILL.md": skill})
+    failing = "echo test session starts; seq 400; echo 'AssertionError: 3 !'= 4; echo '1 failed in 0.1s'; exit 1"
+    server.play(call("read_skill", name="report"), call("execute_command", command=failing))
+    server.play(*(call("read_file", path=f"l{n}.txt") for n in range(9)))
+    async with Driver(project, server, num_ctx=24576) as driver:
+        await driver.ask(TASK)
+    after = next(chat for chat in server.chats if "Output dropped" in str(chat))
+    step = server.chats.index(after) - 3
+    sent = str(after["messages"])
+    assert 24576 * 0.3 < tokens(after) <= 24576 * 0.55
+    assert "entry 0.1 " not in sent
+    assert all(f"entry {newest}.1 " in sent for newest in (step - 1, step))
+    assert "Report as a stork table" in sent
+    assert "AssertionError: 3 != 4" in sent
+    compacted = next(at for at, event in enumerate(driver.events) if "Compacted" in str(event))
+    assert driver.events[compacted + 1].context_tokens <= 24576 // 2
+
+
+async def test_a_skill_and_the_plan_outlast_a_summary_that_leaves_them_out(project, server):
+    write(project, {".agents/skills/report/SKILL.md": "---\ndescription: Reports\n---\nReport as a stork table.\n"})
+    server.play(call("read_skill", name="report", task_progress="- [x] Count rows"), "Rows. " * 400, "Rows were read.")
+    async with Driver(project, server, num_ctx=8192) as driver:
+        await driver.ask(TASK)
+        assert "Compacted" in str([event async for event in driver.agent.compact()])
+        await driver.ask()
+    assert all(words in str(server.chats[-1]) for words in ("stork table", "Count rows", "Rows were read."))

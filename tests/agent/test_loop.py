@@ -113,8 +113,8 @@ async def test_the_first_request_is_small_and_the_only_one(project, server):
     async with Driver(project, server) as driver:
         await driver.ask("Create hello.py that prints hi")
     (request,) = server.chats
-    assert len(request["tools"]) == 9
-    assert len(json.dumps([request["messages"], request["tools"]], separators=(",", ":"))) <= 3000
+    assert len(request["tools"]) == 13
+    assert len(json.dumps([request["messages"], request["tools"]], separators=(",", ":"))) <= 3800
     assert not server.warmups
 
 

@@ -84,7 +84,8 @@ async def test_the_output_of_programs_is_masked(project, server, home, reply):
     server.play(reply)
     async with Driver(project, server) as driver:
         await driver.ask()
-    assert "DEBUG=true\nPORT=3000\nDB_PASSWORD=[secret-" in server.told and 'Client("[secret-' in server.told
+    told = server.chats[1]["messages"][-1]["content"]
+    assert "DEBUG=true\nPORT=3000\nDB_PASSWORD=[secret-" in told and 'Client("[secret-' in told
     assert not leaks(server, home, PASSWORD) and not leaks(server, home, TOKEN)
 
 

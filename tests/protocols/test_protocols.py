@@ -9,7 +9,6 @@ from tests.support.server import MODEL, call
 from treadle.errors import BrokenReply
 from treadle.messages import Finish, Message, Text, Thinking, ToolCall
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.native import NativeProtocol
 from treadle.protocols.reading import read_reply
 from treadle.protocols.xml import XmlProtocol
 
@@ -64,12 +63,6 @@ def test_xml_explains_every_tool_with_its_structured_arguments():
     assert all(f"<{tool.name}>" in text for tool in TOOLS)
     assert '<commands>JSON [{"name": string}]</commands>' in text
     assert "<start_line>optional, integer</start_line>" in text
-
-
-def test_native_offers_the_checklist_without_requiring_it():
-    for tool in NativeProtocol().request([], TOOLS).tools:
-        assert "task_progress" in tool.parameters["properties"]
-        assert "task_progress" not in tool.parameters["required"]
 
 
 async def test_a_call_sent_both_ways_is_made_once():

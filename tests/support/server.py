@@ -24,7 +24,7 @@ class Reply:
     seconds: float = 0.1  # how long the server says that it wrote
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 

@@ -129,6 +129,8 @@ class Decision:
     """Run this command, and the conversation's later ones, unasked in the sandbox."""
     files: "tuple[Decision, ...] | None" = None
     """The answer for each file of a `ChangeProposal`, in its order; None approves them all."""
+    mend: bool = False
+    """With a rejection: the change is wanted, but its trial failed, and the model is to mend it."""
 
 
 Approver = Callable[[Proposal], Awaitable[Decision]]
@@ -149,6 +151,13 @@ class Started:
 @dataclass(frozen=True, slots=True)
 class Steered:
     """A prompt that was sent during the turn is saved, and goes to the model with its next request."""
+
+    prompt: str
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawn:
+    """The turn was stopped before the model answered this prompt, so it has left the conversation."""
 
     prompt: str
 
@@ -257,6 +266,7 @@ class Finished:
 Event = (
     Started
     | Steered
+    | Withdrawn
     | Activity
     | Asking
     | Text

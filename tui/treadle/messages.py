@@ -75,6 +75,10 @@ class Message:
     """For a command's result, the lines of `content` that the command printed, as the bounds of a slice."""
     changed: str = ""
     """For a command's result, the files that it changed, for the screen: "M a.py, A b.py"."""
+    check_passed: bool | None = None
+    """For the last result of a change set, how the project's check went with it. None if none ran."""
+    facts: dict[str, str] = field(default_factory=dict)
+    """The facts that this message tells the model, as a digest by topic. `project/facts.py` explains them."""
 
     @property
     def is_prompt(self) -> bool:
@@ -138,6 +142,8 @@ class Model:
     """The window that the model's own settings ask for."""
     no_template: bool = False
     """The server has no chat template for this model, so it would get neither roles nor instructions."""
+    think_levels: tuple[str, ...] = ()
+    """The levels of thinking that the server names for this model. Empty if it does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +194,8 @@ class Finish:
     """Time spent reading the prompt; 0 where the server does not say."""
     replay: str = ""
     """To be kept as the `replay` of the reply's message."""
+    cached_tokens: int | None = None
+    """How many of `prompt_tokens` the server had in its cache; None where it does not say."""
 
 
 Chunk = Text | Thinking | ToolCall | Finish

@@ -23,6 +23,7 @@ from treadle.tools.catalogue import Catalogue
 from treadle.tools.command import command_tools
 from treadle.tools.find import find_tool
 from treadle.tools.patch import APPLY_PATCH
+from treadle.tools.plan import UPDATE_PLAN
 from treadle.tools.read import LIST_FILES, READ_FILE
 from treadle.tools.rename import RENAME_SYMBOL
 from treadle.tools.search import SEARCH_FILES
@@ -65,6 +66,7 @@ def _built_in_tools(project: Project) -> list[Tool]:
         DELETE_FILE,
         APPLY_PATCH,
         *command_tools(project.config, project.jobs),
+        UPDATE_PLAN,
         project.skill_tool(),
     ]
 

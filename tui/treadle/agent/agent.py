@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from treadle.agent.asides import ask_alone, ask_aside
 from treadle.agent.calls import Calls
 from treadle.agent.commands import Author
 from treadle.agent.compaction import compact
@@ -24,7 +25,7 @@ from treadle.agent.sessions import SavedSessions
 from treadle.agent.turn import Strategy, Turn
 from treadle.backends.choice import NoModels
 from treadle.code.ranking import Hit
-from treadle.errors import TreadleError, Unreachable
+from treadle.errors import ContextOverflow, TreadleError, Unreachable
 from treadle.event_stream import EventStream
 from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan, Started
 from treadle.journal.history import History
@@ -34,6 +35,7 @@ from treadle.project.attachments import Attachment
 from treadle.project.commit_plan import CommitPlan
 from treadle.project.project import Project
 from treadle.protocols.checklist import latest_plan
+from treadle.quoting import clipped
 from treadle.sessions.entries import Meta, Said
 from treadle.sessions.session import Session
 from treadle.sessions.store import Listing, SessionStore
@@ -120,6 +122,11 @@ class Agent:
         """Say that `text` came into a prompt without being typed, so that it gives the model no secret."""
         self.project.door.note_pasted(text)
 
+    def tell_model(self, text: str) -> None:
+        """Between turns, add what treadle has learned to the conversation, such as why a commit hook failed."""
+        told = self.project.door.masked(clipped(text, self.context.budget))
+        self.session.append(Said(Message("user", told, automatic=True)))
+
     def take_back(self) -> str | None:
         """The latest prompt that has yet to reach the model."""
         return self.waiting.pop() if self.waiting else None
@@ -163,6 +170,10 @@ class Agent:
             self.project.buffers.hold(enclosed.unsaved)
             try:
                 return await turn.take(prompt, enclosed)
+            except asyncio.CancelledError:
+                with suppress(TreadleError):
+                    turn.withdraw_unanswered()
+                raise
             finally:
                 self.project.buffers.hold({})
 
@@ -207,7 +218,8 @@ class Agent:
         for notice in await self.prepare():
             stream.emit(notice)
         report = await compact(self.context, fully=True, focus=focus)
-        stream.emit(Notice(report or "A summary would save no room, so the context stays as it is."))
+        for event in report or [Notice("A summary would save no room, so the context stays as it is.")]:
+            stream.emit(event)
         return Finished("done")
 
     @property
@@ -279,8 +291,7 @@ class Agent:
         if self.config.warm:
             await self.client.measure_speed()
         await self._load_tools()
-        specs = [tool.spec for tool in self._catalogue.available(self.planning) if tool.offered()]
-        await self.context.prepare(specs, self.planning, self._strategy.system_prompt)
+        await self.context.prepare(self.planning, self._strategy.opening)
         return self.take_notices() + self.context.take_notices()
 
     async def warm(self, draft: str = "") -> None:
@@ -355,8 +366,14 @@ class Agent:
 
     async def draft_commit(self, plan: CommitPlan) -> str:
         """The model's message for that commit."""
-        await self.connect()
-        return await self.project.commits.draft(plan, partial(self.context.ask_aside, max_tokens=_COMMIT_TOKENS))
+        self._notices += await self.prepare()
+        return await self.project.commits.draft(plan, self._ask_for_commit_message)
+
+    async def _ask_for_commit_message(self, question: str) -> str:
+        if self.context.is_sent and self.messages():
+            with suppress(ContextOverflow):
+                return await ask_aside(self.context, question, _COMMIT_TOKENS)
+        return await ask_alone(self.context, question, _COMMIT_TOKENS)
 
     def _adopt(self, session: Session) -> None:
         journal = Journal(session, self.workspace, self.config.api_key)

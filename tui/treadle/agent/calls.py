@@ -22,6 +22,7 @@ from treadle.agent.writes import Writes
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.staging import Staging
+from treadle.counting import counted
 from treadle.errors import Refusal, TreadleError
 from treadle.event_stream import EventStream
 from treadle.events import CallOutput, CommandProposal
@@ -64,7 +65,7 @@ class Calls:
         author: Author = "model",
     ) -> None:
         self.planning = planning
-        self._tools = {tool.spec.name: tool for tool in catalogue.available(planning)}
+        self._tools = {tool.spec.name: tool for tool in catalogue.tools}
         self._catalogue = catalogue
         self._project = project
         self._journal = journal
@@ -75,7 +76,7 @@ class Calls:
         """The files whose latest change went back to the model for a syntax error."""
 
     def offered(self) -> list[Tool]:
-        return [tool for tool in self._tools.values() if tool.offered()]
+        return [tool for tool in self._tools.values() if tool.offered() and (tool.plans or not self.planning)]
 
     def tool_named(self, name: str) -> Tool | None:
         return self._tools.get(name)
@@ -177,15 +178,21 @@ class Calls:
 
     def _incomplete_note(self, writes: Writes) -> str:
         """The results show only after the review, and the user should know by then that the change is not whole."""
-        targets = dict.fromkeys(self._catalogue.describe(call).target for call in writes.failed_calls())
-        if not targets:
-            return ""
-        return f"Incomplete: the model's change to {', '.join(targets)} failed, and is not included."
+        failures = Counter(self._catalogue.describe(call).target for call in writes.failed_calls())
+        parts = []
+        for target, count in failures.items():
+            if target in writes.changes.paths:
+                parts.append(f"{counted(count, 'edit')} of {target} failed, and its others are shown")
+            else:
+                parts.append(f"the model's change to {target} failed, and is not included")
+        return f"Incomplete: {'; '.join(parts)}." if parts else ""
 
     async def _prepare(self, call: ToolCall, staging: Staging, budget: int) -> Result | FileEdit | ChangeSet | Pending:
         """Have the call's tool prepare it. If that needs a file that is kept from the model, the user is asked."""
         self._stream.emit(self._catalogue.describe(call))
         tool = self._checked_tool(call)
+        if self.planning and not tool.plans:
+            raise Refusal("This is plan mode, so nothing was changed. Put this step in your plan.")
         door = self._project.door
         if not tool.read_only and not tool.writes:
             door.masks.refuse_masks(json.dumps(own_arguments(call)))

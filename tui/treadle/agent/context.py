@@ -2,18 +2,23 @@
 
 The session's log is never changed, only added to. The context is worked out from it before each request: the system
 prompt, then the summary of the latest compaction if there was one, then the messages since.
+
+Each request extends the one before, so that the server reads only what is new. The system prompt and the tools are
+therefore fixed when a session begins. What changes later, such as the mode or the instructions, is *news*, and is said
+at the end.
 """
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from dataclasses import replace
 
 from treadle.agent import seen
 from treadle.agent.model import ModelClient
 from treadle.events import Notice
-from treadle.messages import Message, Request, Text, ToolSpec
+from treadle.messages import Message, Request, ToolSpec
+from treadle.project.facts import Fact, digest, mode_fact, standing_facts
 from treadle.project.project import Project
+from treadle.protocols.remarks import as_tool_responses, inside_results
 from treadle.sessions.entries import Compaction, Entry, Said, Switch
 from treadle.sessions.session import Session
 from treadle.tools.catalogue import Catalogue
@@ -22,10 +27,14 @@ from treadle.tools.result import USER_SAYS
 UNCOMPACTED = Compaction(0, 0, "")
 _DROPPED = "(Output dropped to save room. Call again if you need it.)"
 _SHORT_OUTPUT = 160
+_OPENING = "opening"
+_TOOLS = "tools"
+"""Beside its facts, a system prompt records a digest of its opening and the names of its tools."""
 _UNKNOWN_WINDOW = 8192
 """For the user's own command, which can run before there is a model."""
 
-SystemPrompt = Callable[["Context"], Message]
+Opening = Callable[["Context"], str]
+"""Gives the start of the system prompt: what the model is, and how it calls its tools."""
 
 
 class Context:
@@ -36,9 +45,11 @@ class Context:
         self.catalogue = catalogue
         self.system = session.log.system or Message("system")
         self.tools: Sequence[ToolSpec] = ()
-        self.planning = False
+        self.is_sent = False
+        """Whether the strategy in use sends the conversation, as of the last `prepare`."""
         self.instructions = ""
         """What the user and the project tell every agent, as of the last `prepare`."""
+        self._facts: list[Fact] = []
         self._untold: list[Notice] = []
         self._noticed: set[Notice] = set()
 
@@ -65,12 +76,8 @@ class Context:
     def is_full(self) -> bool:
         return self.tokens() > self.limit
 
-    async def prepare(
-        self, tools: Sequence[ToolSpec], planning: bool, system_prompt: SystemPrompt | None
-    ) -> list[Entry]:
-        """Read the instructions and make the system prompt. Gives the entries that would record it and the model."""
-        self.tools = tools
-        self.planning = planning
+    async def prepare(self, planning: bool, opening: Opening | None) -> list[Entry]:
+        """Look at the project anew. Gives the entries that would record the model and the system prompt, if new."""
         await asyncio.to_thread(self._read_instructions)
         log = self.session.log
         earlier = log.last(Switch)
@@ -78,15 +85,30 @@ class Context:
         entries: list[Entry] = []
         if earlier != now:
             entries.append(now)
-        if system_prompt is None:
+        self.is_sent = opening is not None
+        if opening is None:
+            self._facts = []
             return entries
         if earlier and earlier.protocol == "plain":
             # What the model was shown under that protocol was for one request alone.
             seen.forget_dropped(self.history(), self.project.door)
-        self.system = await asyncio.to_thread(system_prompt, self)
-        if log.system != self.system:
+        facts = await asyncio.to_thread(standing_facts, self.project, self.instructions)
+        self._facts = [*facts, mode_fact(planning)]
+        if not self._keep_stored_system(opening):
+            self._make_system(opening, facts)
             entries.append(Said(self.system))
         return entries
+
+    def news(self) -> Message | None:
+        """The facts that differ from what the model can read in the conversation."""
+        told = dict(self.system.facts)
+        for message in self.history():
+            told |= message.facts
+        changed = [fact for fact in self._facts if fact.digest != told.get(fact.topic, "")]
+        if not changed:
+            return None
+        text = "\n\n".join(fact.news for fact in changed)
+        return Message("user", text, automatic=True, facts={fact.topic: fact.digest for fact in changed})
 
     def take_notices(self) -> list[Notice]:
         """What the user has yet to hear about the instruction files."""
@@ -94,15 +116,20 @@ class Context:
         self._untold = []
         return untold
 
-    def history(self, compaction: Compaction | None = None) -> list[Message]:
-        """The conversation without the system prompt, under `compaction` or else the session's latest."""
+    def history(self, compaction: Compaction | None = None, before: int | None = None) -> list[Message]:
+        """The conversation under `compaction`, or else the session's latest, up to the position `before`."""
         log = self.session.log
         compaction = compaction or log.last(Compaction) or UNCOMPACTED
         messages = []
         if compaction.summary:
             messages.append(Message("user", compaction.summary, automatic=True))
+        kept = [Message("user", compaction.kept, automatic=True)] if compaction.kept else []
         for position, said in log.of(Said):
             message = said.message
+            if position == before:
+                break
+            if kept and position >= compaction.stale:
+                messages.append(kept.pop())
             if position < compaction.start or message.role == "system":
                 continue
             if position < compaction.stale:
@@ -112,24 +139,40 @@ class Context:
             is_empty_reply = message.role == "assistant" and not (message.content or message.calls or message.raw)
             if not is_empty_reply:
                 messages.append(message)
-        return messages
+        return messages + kept
 
     def request(self, compaction: Compaction | None = None) -> Request:
         """The whole conversation, spelled in the protocol in use."""
         return self.request_for(self.history(compaction))
 
     def request_for(self, history: Sequence[Message]) -> Request:
-        return self.client.protocol.request([self.system, *history], self.tools)
+        request = self.client.protocol.request(inside_results([self.system, *history]), self.tools)
+        thinks = bool(self.client.model and self.client.model.thinking)
+        return replace(request, messages=as_tool_responses(request.messages, thinks))
 
     def tokens(self, compaction: Compaction | None = None) -> int:
         return self.client.tokens.of(self.request(compaction))
 
-    async def ask_aside(self, question: str, max_tokens: int) -> str:
-        """Ask something that is no part of the conversation. Thinking would use up its few tokens, so that is off."""
-        request = Request([Message("user", question)], max_tokens=max_tokens, thinking=False)
-        async with aclosing(self.client.chat(request)) as chunks:
-            pieces = [chunk.text async for chunk in chunks if isinstance(chunk, Text)]
-        return "".join(pieces).strip()
+    def _keep_stored_system(self, opening: Opening) -> bool:
+        """Take up the session's system prompt and tools, unless there are none yet or they suit another protocol."""
+        stored = self.session.log.system
+        if stored is None:
+            return False
+        self.tools = self.catalogue.offered(fixed=stored.facts.get(_TOOLS, "").split())
+        if stored.facts.get(_OPENING) != digest(opening(self)):
+            return False
+        self.system = stored
+        return True
+
+    def _make_system(self, opening: Opening, facts: Sequence[Fact]) -> None:
+        self.tools = self.catalogue.offered()
+        start = opening(self)
+        stated = {fact.topic: fact.digest for fact in facts}
+        stated |= {_OPENING: digest(start), _TOOLS: " ".join(tool.name for tool in self.tools)}
+        # The server may have read the last one ahead of time, so a mere change in the list of files does not count.
+        if stated != self.system.facts:
+            text = "\n\n".join([start, *(fact.text for fact in facts if fact.text)])
+            self.system = Message("system", text, facts=stated)
 
     def _read_instructions(self) -> None:
         self.instructions, notices = self.project.instructions(self.budget // 2)
@@ -145,7 +188,9 @@ class Context:
         if message.calls and self.client.config.backend_kind.keeps_reasoning:
             return message
         raw = "" if message.thinking else message.raw
-        return replace(message, attached="", pictures=(), thinking="", raw=raw)
+        # The news that came with a prompt goes with its attachments, and is then said again.
+        facts = {} if message.is_prompt else message.facts
+        return replace(message, attached="", pictures=(), thinking="", raw=raw, facts=facts)
 
 
 def _dropped_output(message: Message) -> str:

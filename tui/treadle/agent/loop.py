@@ -4,6 +4,7 @@ Around that stand the guards for a model that goes wrong. A bad reply is asked f
 stopped. Under the protocol "auto", one that cannot drive tools at all loses the turn to the strategy for "plain".
 """
 
+from collections.abc import Sequence
 from importlib import import_module
 
 from treadle.agent.calls import STOP_AT
@@ -12,8 +13,9 @@ from treadle.agent.context import Context
 from treadle.agent.intent import ask_what_was_meant, wants_change
 from treadle.agent.reply import Fault, Reply
 from treadle.agent.turn import Outcome, Strategy, Turn
+from treadle.counting import counted
 from treadle.errors import ContextOverflow, NoTools
-from treadle.events import Asking, Finished, Notice
+from treadle.events import Asking, Finished, Notice, Plan
 from treadle.messages import Message, Request
 from treadle.protocols.aliases import Toolbox
 from treadle.protocols.base import Doubt, Reading
@@ -21,7 +23,7 @@ from treadle.protocols.checklist import latest_plan
 from treadle.protocols.punctuation import COLONS, ends_in
 from treadle.protocols.reading import read_reply
 from treadle.quoting import clipped, fenced, fenced_blocks
-from treadle.tools.read import listing
+from treadle.tools.result import Result
 
 RETRIES = 3
 _UNPARSED_BEFORE_XML = 2
@@ -33,13 +35,10 @@ _ROLE = (
     "project. Read a file before you change it, and change only what is needed. The user reviews each change. "
     "When you are done, say so briefly."
 )
-_PLAN_MODE = "Plan mode: you can read but not change anything. Look around, then propose a plan."
-_FILES = "\n\nFiles at the start:\n"
-_FILES_BUDGET = 600
 
 
 def tool_loop() -> Strategy:
-    return Strategy(lambda turn: _ToolLoop(turn).run(), _warming, _system_prompt)
+    return Strategy(lambda turn: _ToolLoop(turn).run(), _warming, _opening)
 
 
 class _ToolLoop:
@@ -52,6 +51,7 @@ class _ToolLoop:
         self._has_proposed = False
         self._has_answered = False
         self._was_nudged = False
+        self._loose_ends = _LooseEnds()
         self._was_asked_what_it_meant = False
 
     async def run(self) -> Finished | None:
@@ -63,6 +63,7 @@ class _ToolLoop:
             if reply is None:
                 return None
             if plan := latest_plan([reply.message]):
+                self._loose_ends.note_plan(plan)
                 turn.emit(plan)
             outcome = await turn.carry_out(reply.message.calls)
             self._count(reply, outcome)
@@ -103,8 +104,10 @@ class _ToolLoop:
 
     async def _compact(self) -> bool:
         report = await compact(self._turn.context)
-        if report:
-            self._turn.emit(Notice(report))
+        for event in report:
+            self._turn.emit(event)
+        # News that the compaction dropped is said again.
+        await self._turn.prepare()
         return bool(report)
 
     def _count(self, reply: Reply, outcome: Outcome) -> None:
@@ -116,6 +119,7 @@ class _ToolLoop:
         if any(result.status == "ok" for result in outcome.results):
             self._broken_replies = 0
             self._client.choice.record_success(made_change=self._has_proposed)
+        self._loose_ends.note_results(outcome.results)
         has_malformed_call = fault is not None and fault.call is not None
         if has_malformed_call or outcome.all_invalid:
             self._broken_replies += 1
@@ -165,28 +169,56 @@ class _ToolLoop:
         turn.tell(f"{fault.cause} {fault.advice}".strip() + quote, fault.cause)
 
     def _nudge(self, message: Message) -> bool:
-        """Once a turn, a model that announces a step, by ending in a colon, is asked to take it."""
-        if self._was_nudged or self._turn.planning or not ends_in(message.content, COLONS):
+        """Once a turn, a model that stops with work undone is asked to go on or to say why not."""
+        if self._was_nudged or self._turn.planning:
+            return False
+        if ends_in(message.content, COLONS):
+            cause = "The reply announced a step and made no call."
+            request = "Make the call now, or say that nothing is left to do."
+        else:
+            cause = self._loose_ends.describe()
+            request = "Go on, and tick off what is done. If you cannot, say why."
+        if not cause:
             return False
         self._was_nudged = True
-        cause = "The reply announced a step and made no call."
         self._turn.emit(Notice(f"{cause} Asking the model to go on."))
-        self._turn.tell(f"{cause} Make the call now, or say that nothing is left to do.", cause)
+        self._turn.tell(f"{cause} {request}", cause)
         return True
 
 
-def _system_prompt(context: Context) -> Message:
-    """The stored prompt while it still says the same. Its list of files is left to age, to keep the server's cache."""
-    parts = [_ROLE]
-    if context.planning:
-        parts.append(_PLAN_MODE)
-    parts += [context.client.protocol.instructions(context.tools), context.instructions]
-    parts.append(context.project.skills_prompt())
-    head = "\n\n".join(part for part in parts if part) + _FILES
-    if context.system.content.startswith(head):
-        return context.system
-    files = listing(context.project.door.workspace, ".", _FILES_BUDGET)
-    return Message("system", head + ("\n".join(files) or "(none)"))
+class _LooseEnds:
+    """What a model that stopped now would leave undone of this turn's work."""
+
+    def __init__(self) -> None:
+        self._open_steps: list[str] = []
+        self._failing_check = ""
+        self._user_said_no = False
+
+    def note_plan(self, plan: Plan) -> None:
+        self._open_steps = [step.text for step in plan.steps if not step.done]
+
+    def note_results(self, results: Sequence[Result]) -> None:
+        if results:
+            self._user_said_no = any(result.status == "refused" for result in results)
+        for result in results:
+            if result.check and result.check.written:
+                self._failing_check = "" if result.check.passed else result.check.command
+            elif result.run and result.run.command == self._failing_check and result.status == "ok":
+                self._failing_check = ""
+
+    def describe(self) -> str:
+        """Empty if nothing is left, or if the model stops because the user said no."""
+        if self._user_said_no:
+            return ""
+        if self._failing_check:
+            return f"The check `{self._failing_check}` still fails."
+        if self._open_steps:
+            return f'The plan has {counted(len(self._open_steps), "open step")}, first "{self._open_steps[0]}".'
+        return ""
+
+
+def _opening(context: Context) -> str:
+    return f"{_ROLE}\n\n{context.client.protocol.instructions(context.tools)}".strip()
 
 
 def _warming(context: Context, draft: str) -> Request | None:

@@ -29,8 +29,9 @@ from treadle.journal.journal import Journal
 from treadle.journal.transaction import Overtaken
 from treadle.messages import Status, ToolCall
 from treadle.project.project import Project
+from treadle.quoting import clipped
 from treadle.tools import reports
-from treadle.tools.result import FailedCheck, Result
+from treadle.tools.result import CheckOutcome, Result
 from treadle.workspace.watch import until_changed
 
 _REBASED = "Rebased: the file changed on disk, and that change is kept"
@@ -48,27 +49,29 @@ class Reviewed:
     applied: ChangeSet = field(default_factory=ChangeSet)
     reason: str = ""
     """What the user said in answer."""
-    check_command: str = ""
-    check: Result | None = None
-    """How the project's check went afterwards, if it has one."""
+    check: CheckOutcome | None = None
+    """How the project's check went with what landed, if it has one."""
+    failed_trial: CheckOutcome | None = None
+    """If nothing landed: the last trial, where it failed."""
 
     def paths(self, status: Status) -> list[str]:
         """The files that landed ("ok"), that the user left out ("refused"), or that could not land ("failed")."""
         return [path for path, result in self.results.items() if result.status == status]
 
     def with_check(self, results: Sequence[Result]) -> list[Result]:
-        """The results of the set's calls, with the check's outcome on the last one that landed."""
+        """The results of the set's calls, with the check's outcome on the last one that it is about."""
         results = list(results)
-        landed = [position for position, result in enumerate(results) if result.status == "ok" and not result.needless]
-        if self.check is None or not landed:
+        status = "ok" if self.applied else "refused"
+        carriers = [at for at, result in enumerate(results) if result.status == status and not result.needless]
+        check = self.check or self.failed_trial
+        if check is None or not carriers:
             return results
-        last = results[landed[-1]]
-        if self.check.status == "ok":
-            results[landed[-1]] = replace(last, summary=f"{last.summary}, check passed")
-        else:
-            failed = FailedCheck(self.check_command, self.check)
-            summary = f"{last.summary}, check failed"
-            results[landed[-1]] = replace(last, summary=summary, status="failed", failed_check=failed)
+        last = replace(results[carriers[-1]], check=check)
+        if check.passed:
+            last = replace(last, summary=f"{last.summary}, check passed")
+        elif self.applied:
+            last = replace(last, summary=f"{last.summary}, check failed", status="failed")
+        results[carriers[-1]] = last
         return results
 
 
@@ -107,7 +110,9 @@ class Review:
             edits = self._rebase(await self._ask_and_apply(edits, proposal, calls))
         applied = self._reviewed.applied
         if applied and check and check == project_check:
-            await self._run_check(calls[applied.paths[-1]][-1])
+            self._reviewed.check = await self._check_applied(calls[applied.paths[-1]][-1])
+        elif not applied and self._verdicts:
+            self._reviewed.failed_trial = self._last_failed_trial()
         return self._reviewed
 
     def _refuse_masks(self, changes: ChangeSet) -> None:
@@ -273,7 +278,7 @@ class Review:
             return ()
         left_out = [edit for edit in edits if edit.path not in accepted.paths]
         for edit in left_out:
-            self._reviewed.results[edit.path] = _left_out(edit, answers[edit.path], decision.note)
+            self._reviewed.results[edit.path] = _left_out(edit, answers[edit.path], decision)
         proposed = {edit.path: edit for edit in edits}
         try:
             self._write(accepted, calls)
@@ -335,13 +340,13 @@ class Review:
         risks = await self._assess(applied)
         return reports.landing(proposed, applied, answer, users_change, risks.error, room)
 
-    async def _run_check(self, last_call: ToolCall) -> None:
+    # The check
+
+    async def _check_applied(self, last_call: ToolCall) -> CheckOutcome:
         checks = self._project.checks
-        self._reviewed.check_command = checks.command
         verdict = self._verdicts.get(self._reviewed.applied)
         if verdict and verdict.passed:
-            self._reviewed.check = Result(f"`{checks.command}` passed in a trial.")
-            return
+            return CheckOutcome(checks.command, passed=True)
 
         def show(text: str) -> None:
             self._stream.emit(CallOutput(last_call.id, text))
@@ -349,9 +354,22 @@ class Review:
         show(f"$ {checks.command}\n")
         # The check runs code that the model wrote, so it is no more free than the model's commands are.
         run = partial(checks.run, self._budget, show, sandboxed=self._gate.level == "sandboxed")
-        self._reviewed.check = await run_recorded(
-            run, last_call, checks.command, "model", self._project, self._journal, self._stream
-        )
+        result = await run_recorded(run, last_call, checks.command, "model", self._project, self._journal, self._stream)
+        if result.status == "ok":
+            return CheckOutcome(checks.command, passed=True)
+        failed_before = verdict.failed_before if verdict else await self._fails_without_change()
+        return CheckOutcome(checks.command, False, result.text, failed_before)
+
+    async def _fails_without_change(self) -> bool | None:
+        verdict = await self._project.checks.trial(self._reviewed.applied.reversed())
+        return None if verdict is None else not verdict.passed
+
+    def _last_failed_trial(self) -> CheckOutcome | None:
+        verdict = list(self._verdicts.values())[-1]
+        if verdict.passed:
+            return None
+        output = clipped(verdict.output, self._budget // 2)
+        return CheckOutcome(verdict.command, False, output, verdict.failed_before, written=False)
 
     def _was_saved_meanwhile(self, edit: FileEdit) -> bool:
         return edit.old is not None and self._believed[edit.path] != edit.old
@@ -367,9 +385,9 @@ class Review:
         self._stream.emit(Notice(text, "warning"))
 
 
-def _left_out(edit: FileEdit, answer: Decision, note_on_set: str) -> Result:
+def _left_out(edit: FileEdit, answer: Decision, whole: Decision) -> Result:
     nobody_ticked_a_doubt = answer.approved and answer.hunks is None and bool(edit.doubted)
     if nobody_ticked_a_doubt:
         return reports.held_back(edit)
-    answer = replace(answer, note=answer.note or note_on_set)
+    answer = replace(answer, note=answer.note or whole.note, mend=answer.mend or whole.mend)
     return reports.rejection(f"The user rejected this change, and {edit.source} is as it was.", answer)

@@ -17,18 +17,18 @@ from dataclasses import dataclass, replace
 
 from treadle.agent import seen
 from treadle.agent.calls import Batch, Calls, Repeats
-from treadle.agent.context import Context, SystemPrompt
+from treadle.agent.context import Context, Opening
 from treadle.agent.gate import Gate
 from treadle.agent.reply import Receiver, Reply
 from treadle.agent.review import Review, Reviewed
 from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, Enclosures, Finished, Notice, Replied, Started, Steered, Usage
+from treadle.events import CallFinished, Enclosures, Finished, Notice, Replied, Started, Steered, Usage, Withdrawn
 from treadle.journal.journal import Journal
 from treadle.messages import Chunk, Message, Picture, Request, ToolCall
 from treadle.protocols.base import Piece
-from treadle.sessions.entries import Entry, Said
+from treadle.sessions.entries import Entry, Rewind, Said
 from treadle.tools.base import Tool, own_arguments
 from treadle.tools.door import Closed
 from treadle.tools.edit_calls import calls_for
@@ -48,12 +48,12 @@ class Strategy:
     """Gives None after changing the protocol, so that the turn goes on with that protocol's strategy."""
     warming: Callable[[Context, str], Request | None]
     """What the first request for a draft prompt is sure to start with, for the server to read ahead of time."""
-    system_prompt: SystemPrompt | None = None
+    opening: Opening | None = None
     """None for a strategy that does not send the conversation, and chooses by itself what to show of each file."""
 
     @property
     def sends_conversation(self) -> bool:
-        return self.system_prompt is not None
+        return self.opening is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +97,8 @@ class Turn:
         self._calls = calls
         self._strategies = strategies
         self._repeats = Repeats()
+        self._typed: dict[int, str] = {}
+        """The turn's prompts as they were typed, by their positions in the log."""
         self._held_back: list[Message] = []
         self._has_ended = False
 
@@ -127,6 +129,20 @@ class Turn:
             ending = await self.strategy.run(self)
         return ending
 
+    def withdraw_unanswered(self) -> None:
+        """Take the last prompts out of the conversation if nothing has come of them, so that the next is sent alone."""
+        unanswered: list[int] = []
+        for position, said in reversed(self._session.log.of(Said)):
+            message = said.message
+            is_answer = message.role == "assistant" and bool(message.content.strip() or message.calls)
+            if is_answer or message.role == "tool":
+                break
+            if position in self._typed:
+                unanswered.insert(0, position)
+        if unanswered:
+            self._session.append(Rewind(unanswered[0]))
+            self.emit(Withdrawn("\n".join(self._typed[position] for position in unanswered)))
+
     def end(self) -> None:
         """Give a result to each call that was cut short, so that the conversation can go on."""
         for result in self._journal.close_open_calls("The user stopped the turn"):
@@ -137,8 +153,11 @@ class Turn:
     # The verbs
 
     async def prepare(self) -> None:
-        """Bring the system prompt up to date with the protocol and the tools of the moment."""
-        if entries := await self._prepare_context():
+        """Record the protocol of the moment, and tell the model any news."""
+        entries = await self._prepare_context()
+        if news := self.context.news():
+            entries.append(Said(news))
+        if entries:
             self._session.append(*entries)
 
     def ask(self, request: Request) -> AsyncGenerator[Chunk]:
@@ -233,8 +252,7 @@ class Turn:
     # Saving a prompt
 
     async def _prepare_context(self) -> list[Entry]:
-        specs = [tool.spec for tool in self.tools]
-        return await self.context.prepare(specs, self.planning, self.strategy.system_prompt)
+        return await self.context.prepare(self.planning, self.strategy.opening)
 
     async def _save_prompt(self, typed: str, enclosed: Enclosures, remarks: list[str], steering: bool) -> list[Notice]:
         """Save the prompt with the files that it names and treadle's `remarks`. Gives what the user should hear."""
@@ -256,10 +274,15 @@ class Turn:
                 f"{model.name} cannot see pictures, so nothing was sent. "
                 f"Choose a model with vision, or leave out {pictures[0].name}."
             )
+        news = self.context.news() or Message("user")
+        if news.content:
+            remarks = [news.content, *remarks]
         attached = self.door.masked("\n\n".join([*remarks, *texts]))
-        message = Message("user", prompt, attached=attached, pictures=pictures, steering=steering)
+        message = Message("user", prompt, attached=attached, pictures=pictures, steering=steering, facts=news.facts)
+        position = len(self._session.log.entries) + len(entries)
         # What was seen comes after the prompt, so that rewinding to the prompt forgets the files that came with it.
         self._session.append(*entries, Said(message), *seen.unrecorded(self._session.log, self.door))
+        self._typed[position] = typed
         self.prompt = prompt
         return [*self.context.take_notices(), *self.project.unknown_command(typed), *notices]
 

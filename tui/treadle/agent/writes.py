@@ -5,15 +5,23 @@ files. The review answers file by file. `Writes` keeps track of who touched what
 result for each call.
 """
 
+import posixpath
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from treadle.agent.review import Reviewed
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.changes.staging import Staging
-from treadle.messages import ToolCall
+from treadle.messages import Status, ToolCall
 from treadle.tools import reports
 from treadle.tools.result import Result
+
+_JOINED: dict[Status, str] = {
+    "ok": "Reviewed together with your later call on {path}, whose result says what is in.",
+    "failed": "Not written. Your later call on {path} has the cause.",
+    "refused": "Not written. Your later call on {path} has the user's answer.",
+}
 
 
 class Writes:
@@ -61,7 +69,7 @@ class Writes:
                     pending += [(other, cause) for other in paths - self._withdrawn]
 
     def failed_calls(self) -> list[ToolCall]:
-        return [self._calls[position] for position, result in sorted(self._ended.items()) if result.status == "failed"]
+        return [self._calls[position] for position in self._failed()]
 
     def calls_by_path(self) -> dict[str, list[ToolCall]]:
         calls: dict[str, list[ToolCall]] = {}
@@ -77,9 +85,21 @@ class Writes:
             last_to_touch |= dict.fromkeys(paths, position)
         results = {position: self._result(position, reviewed, last_to_touch) for position in self._paths}
         results |= self._ended
+        for position in self._failed():
+            if others := self._others_that_landed(position, reviewed):
+                advice = f"Your other changes to {others} are in, so send only this one again."
+                results[position] = replace(results[position], advice=advice)
         positions = sorted(results)
         checked = reviewed.with_check([results[position] for position in positions])
         return dict(zip(positions, checked, strict=True))
+
+    def _failed(self) -> list[int]:
+        return [position for position, result in sorted(self._ended.items()) if result.status == "failed"]
+
+    def _others_that_landed(self, position: int, reviewed: Reviewed) -> str:
+        """The file of a failed call, if other calls changed it all the same."""
+        path = posixpath.normpath(str(self._calls[position].arguments.get("path")))
+        return path if path in reviewed.applied.paths else ""
 
     def _result(self, position: int, reviewed: Reviewed, last_to_touch: Mapping[str, int]) -> Result:
         """A file's report goes to the last call that touched it."""
@@ -91,7 +111,7 @@ class Writes:
             if last_to_touch[path] == position:
                 own.append(result)
             else:
-                own.append(Result(f"See your later call on {path}.", "joined with a later call", result.status))
+                own.append(Result(_JOINED[result.status].format(path=path), "joined with a later call", result.status))
         if not own:
             return reports.no_change(f"{', '.join(sorted(paths))} already has that text, so nothing changed.")
         return reports.joined(own)

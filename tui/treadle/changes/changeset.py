@@ -27,3 +27,13 @@ class ChangeSet:
         added = sum(edit.added for edit in self.edits)
         removed = sum(edit.removed for edit in self.edits)
         return f"+{added} −{removed}"
+
+    def reversed(self) -> "ChangeSet":
+        """The change that takes this one back."""
+        edits = []
+        for edit in self.edits:
+            old = None if edit.deleted else edit.new
+            moved_from = edit.path if edit.moved_from else ""
+            was_new = edit.old is None
+            edits.append(FileEdit(edit.source, old, edit.old or b"", edit.encoding, moved_from, was_new, edit.link))
+        return ChangeSet(tuple(edits))

@@ -144,8 +144,8 @@ async def propose_until_done(draft: ChangeDraft) -> Finished:
             changed = changed or bool(review.applied)
             if review.check:
                 failure = ""
-                if review.check.status == "failed":
-                    failure = clipped(review.check.text, MAX_FAILURE_CHARACTERS)
+                if not review.check.passed:
+                    failure = clipped(review.check.output, MAX_FAILURE_CHARACTERS)
                     failed_checks += 1
             if review.reason:
                 remarks = [review.reason]

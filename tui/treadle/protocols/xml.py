@@ -8,23 +8,19 @@ from typing import Any
 from treadle.messages import PROGRESS, Message, Request, ToolCall, ToolSpec
 from treadle.protocols.coercion import kinds
 
-_INSTRUCTIONS = f"""\
+_INSTRUCTIONS = """\
 To use a tool, write its tags as below, then stop: the result comes in the next message. \
 Values are raw text, with no escaping and no code fences. Optional ones may be left out.
 
-{{tools}}
+{tools}
 
-For a task of several steps, put your checklist inside a call, after its other values:
-<{PROGRESS}>
-- [x] a finished step
-- [ ] the next step
-</{PROGRESS}>
 When the task is done, answer without a tool."""
 
 # A model copies the layout that it is shown, and a file's text must begin on a line of its own.
-_BLOCKS = ("content", "old_text", "new_text", "diff", "patch")
+_BLOCKS = ("content", "old_text", "new_text", "diff", "patch", PROGRESS)
 # Small models copy an ellipsis as it stands, and fill in a description.
 _HINTS = {
+    PROGRESS: "the checklist",
     "path": "the file's relative path",
     "content": "the whole file",
     "old_text": "lines to find",

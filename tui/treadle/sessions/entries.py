@@ -113,6 +113,8 @@ class Compaction(_Entry, frozen=True):
     start: int
     stale: int
     summary: str
+    kept: str = ""
+    """What stays of the output before `stale`, such as a skill in use. The model reads it at that place."""
 
 
 class Switch(_Entry, frozen=True):

@@ -70,7 +70,7 @@ class Caption:
 class Tool:
     """`prepare` causes no effect, and raises `Refusal` to tell the model what to do instead.
 
-    `offered` is asked before each request, so that a tool costs tokens only once it is of use. `accepted` names the
+    `offered` is asked when a session begins, so that a tool costs tokens only where it is of use. `accepted` names the
     arguments that it honours, where those are more than its schema lists. `read_only` gives it the kind "read".
     """
 
@@ -110,7 +110,7 @@ class Tool:
 
     @property
     def plans(self) -> bool:
-        """Whether it is offered in plan mode. A tool of the kind "run" must heed `Scope.planning`."""
+        """Whether it may be called in plan mode. A tool of the kind "run" must heed `Scope.planning`."""
         return self.read_only or self.spec.kind == "run"
 
     def check(self, arguments: dict[str, Any]) -> None:

@@ -1,11 +1,11 @@
 """All the tools of an agent: the built-in ones, those for paired remotes, and those of MCP servers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from treadle.config import Config
 from treadle.events import CallStarted
-from treadle.messages import ToolCall
+from treadle.messages import ToolCall, ToolSpec
 from treadle.tools.base import Tool, describe
 from treadle.tools.remote.tools import remote_tools, tools_for_remotes
 
@@ -37,8 +37,18 @@ class Catalogue:
             loaded += await self._mcp.tools()
         self._loaded = loaded
 
-    def available(self, planning: bool) -> list[Tool]:
-        return [tool for tool in (*self._built_in, *self._loaded) if tool.plans or not planning]
+    @property
+    def tools(self) -> list[Tool]:
+        """All that can be called."""
+        return [*self._built_in, *self._loaded]
+
+    def offered(self, fixed: Collection[str] | None = None) -> list[ToolSpec]:
+        """Those that the model is told of. `fixed` names the built-in ones that a session began with."""
+        if fixed is None:
+            built_in = [tool for tool in self._built_in if tool.offered()]
+        else:
+            built_in = [tool for tool in self._built_in if tool.spec.name in fixed]
+        return [tool.spec for tool in built_in] + [tool.spec for tool in self._loaded if tool.offered()]
 
     def describe(self, call: ToolCall) -> CallStarted:
         return describe(call, self._known.get(call.name))

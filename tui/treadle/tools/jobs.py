@@ -1,4 +1,4 @@
-"""`read_job` and `stop_job`, which are offered once a command has been started in the background."""
+"""`read_job` and `stop_job`, for commands that were started in the background."""
 
 from msgspec import Struct
 
@@ -27,26 +27,21 @@ def job_tools(config: Config, jobs: Jobs) -> list[Tool]:
         await job.stop()
         return await job_report(job, config, scope)
 
-    def has_jobs() -> bool:
-        return bool(jobs.list())
-
     read_job = typed_tool(
         "read_job",
-        "Read a background job's new output.",
+        "Read a job's new output.",
         JobArguments,
         read,
         kind="read",
         caption=Caption("read job", "id"),
-        offered=has_jobs,
     )
     stop_job = typed_tool(
         "stop_job",
-        "Stop a background job.",
+        "Stop a job.",
         JobArguments,
         stop,
         kind="control",
         caption=Caption("stop job", "id"),
-        offered=has_jobs,
     )
     return [read_job, stop_job]
 

@@ -11,6 +11,9 @@ _VERBS = {"A": "Created", "M": "Updated", "D": "Deleted"}
 
 
 def rejection(text: str, decision: Decision) -> Result:
+    if decision.mend:
+        advice = "Mend it so that the check passes, and send the whole change again."
+        return Result(text, "sent back", "refused", advice=advice, note=decision.note)
     advice = "" if decision.note else "Do not try it again; ask what they would like."
     return Result(text, "rejected", "refused", advice=advice, note=decision.note)
 

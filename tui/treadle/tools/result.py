@@ -41,7 +41,7 @@ class Result:
     run: CommandRun | None = None
     changed: tuple[tuple[str, str], ...] = ()
     """The files that a program changed, each as a letter and a path: `("M", "a.py")`."""
-    failed_check: "FailedCheck | None" = None
+    check: "CheckOutcome | None" = None
     needless: bool = False
     """The call asked for a text that the file had already."""
     names: tuple[str, ...] = ()
@@ -62,9 +62,8 @@ class Result:
                 text += f"\n{USER_SAYS}{self.note}"
         if self.changed:
             text += f"\n\nChanged {self._changed_files()}"
-        if self.failed_check:
-            check = self.failed_check
-            text += f"\nThen the check `{check.command}` failed. Fix the cause:\n{check.result.text}"
+        if self.check:
+            text += f"\n{self.check.text}"
         return text
 
     def message(self, call: ToolCall, content: str) -> Message:
@@ -79,6 +78,7 @@ class Result:
             note=self.note,
             output_lines=self._output_lines(),
             changed=self._changed_files(),
+            check_passed=self.check.passed if self.check else None,
         )
 
     def _changed_files(self) -> str:
@@ -94,8 +94,26 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class FailedCheck:
-    """The project's check, which ran after a change was written."""
+class CheckOutcome:
+    """How the project's check went with a change: in a trial before the review, or after the change was written."""
 
     command: str
-    result: Result
+    passed: bool
+    output: str = ""
+    failed_before: bool | None = None
+    """Whether it fails without the change too; None if that is not known."""
+    written: bool = True
+    """False for the trial of a change that the user then rejected."""
+
+    @property
+    def text(self) -> str:
+        if self.passed:
+            return f"The check `{self.command}` passes with this change, so you need not run it."
+        ending = "Fix the cause"
+        if self.failed_before:
+            ending = "It failed before this change too, so the cause may lie elsewhere"
+        elif not self.written:
+            ending = "It said"
+        if self.written:
+            return f"Then the check `{self.command}` failed. {ending}:\n{self.output}"
+        return f"In a trial of this change, the check `{self.command}` failed. {ending}:\n{self.output}"

@@ -153,7 +153,7 @@ async def _replace(arguments: ReplaceArguments, scope: Scope) -> FileEdit:
     try:
         return await asyncio.to_thread(lambda: complete(unchanged.to(edited_text(unchanged, edits, scope.door))))
     except Refusal as refusal:
-        raise Refusal(f"{name} was not changed. {refusal}"[: scope.budget]) from None
+        raise Refusal(f"This edit of {name} was not made. {refusal}"[: scope.budget]) from None
 
 
 def edited_text(file: FileEdit, edits: Sequence[Edit], door: Door) -> str:

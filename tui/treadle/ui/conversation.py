@@ -155,6 +155,9 @@ class Conversation:
                         self._begin_turn(steerable=not prompt.startswith("!"))
                     case events.Steered():
                         self._show_waiting()
+                    case events.Withdrawn(withdrawn):
+                        self.panes.prompt.put_back(withdrawn)
+                        self.say("The prompt got no answer, so it is withdrawn and back in the box.")
                     case events.Replied(message) if message.content or message.calls:
                         answered = True
                     case events.CallFinished():

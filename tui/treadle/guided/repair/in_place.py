@@ -66,7 +66,7 @@ class _Files:
                 return None
             return replace(self.failure, output="It was rejected.")
         if reviewed.check and self.turn.project.checks.command == command:
-            return replace(self.failure, passed=reviewed.check.status == "ok", output=reviewed.check.text)
+            return replace(self.failure, passed=reviewed.check.passed, output=reviewed.check.output)
         return await run_approved(self.turn, command)
 
     async def change_to(self, candidate: ChangeSet, note: str) -> Reviewed:

@@ -146,9 +146,9 @@ class Context:
         return self.request_for(self.history(compaction))
 
     def request_for(self, history: Sequence[Message]) -> Request:
-        request = self.client.protocol.request(inside_results([self.system, *history]), self.tools)
+        request = self.client.protocol.request([self.system, *history], self.tools)
         thinks = bool(self.client.model and self.client.model.thinking)
-        return replace(request, messages=as_tool_responses(request.messages, thinks))
+        return replace(request, messages=as_tool_responses(inside_results(request.messages), thinks))
 
     def tokens(self, compaction: Compaction | None = None) -> int:
         return self.client.tokens.of(self.request(compaction))

@@ -20,7 +20,6 @@ When the task is done, answer without a tool."""
 _BLOCKS = ("content", "old_text", "new_text", "diff", "patch", PROGRESS)
 # Small models copy an ellipsis as it stands, and fill in a description.
 _HINTS = {
-    PROGRESS: "the checklist",
     "path": "the file's relative path",
     "content": "the whole file",
     "old_text": "lines to find",

@@ -14,8 +14,11 @@ async def _acknowledge(arguments: dict[str, Any], scope: Scope) -> Result:
 UPDATE_PLAN = Tool(
     ToolSpec(
         "update_plan",
-        'Keep a checklist for a long task, beside other calls: lines of "- [x] done" and "- [ ] to do".',
-        {"type": "object", "properties": {PROGRESS: {"type": "string"}}},
+        "Keep a checklist for a long task. Call it beside other calls.",
+        {
+            "type": "object",
+            "properties": {PROGRESS: {"type": "string", "description": 'lines of "- [x] done" and "- [ ] to do"'}},
+        },
         kind="read",
         spellings=Spellings("todo_write update_todo_list write_todos", {PROGRESS: "plan steps todos checklist"}),
     ),

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.bench import index, installs, recording, sandbox, side_by_side, sizes, waiting
+from tests.bench import day, index, installs, recording, sandbox, side_by_side, sizes, waiting
 from tests.bench.figures import Figures
 from tests.bench.isolation import http_url, isolate
 from tests.bench.programs import PEERS, PROGRAMS
@@ -24,7 +24,7 @@ from tests.bench.tap import ask
 from tests.bench.terminal import COLUMNS, ROWS, Stuck
 from treadle.cli.options import at_least
 
-MEASURES = (*side_by_side.MEASURES, *sizes.MEASURES, "index", "recording", "sandbox", *waiting.MEASURES)
+MEASURES = (*side_by_side.MEASURES, *sizes.MEASURES, "index", "recording", "sandbox", "day", *waiting.MEASURES)
 
 
 def names_among(known):
@@ -104,6 +104,7 @@ def main():
     tables = [side_by_side.report(figures, options.programs), sizes.report(figures), index.report(figures)]
     tables += [recording.report(options.runs)] if "recording" in options.measures else []
     tables += [sandbox.report()] if "sandbox" in options.measures else []
+    tables += [day.report()] if "day" in options.measures else []
     tables.append(waiting.report(figures))
     method = (
         f'`make bench ARGS="{shlex.join(sys.argv[1:])}"` took {time.monotonic() - began:.0f} s, in tmux at '

@@ -180,3 +180,18 @@ def test_no_answer_takes_away_a_line_that_was_not_shown(file, lines, start):
     hidden = [line for number, line in enumerate(excerpt.lines) if number not in excerpt.shown]
     # An import may gain a name, and a JSON pair a comma.
     assert all(any(now.startswith(line) for now in after) for line in hidden)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "code"),
+    [
+        ("a.md", "# Draft\n\nWe meet today.\n", "# Final\n\nWe meet today."),
+        ("a.csv", "id,n\n1,5\n2,6\n3,7\n", "1,5\n2,9\n3,7"),
+        ("a.json", JSON, JSON.replace('"b"', '"c"')),
+        ("a.ini", INI, "[db]\nport=1"),
+        ("a.py", BOX, "def fill(self):\n    self.n += 2"),
+    ],
+)
+def test_an_answer_that_shows_its_place_raises_no_question(path, text, code):
+    merged = merge(excerpt_of(path, text), code)
+    assert merged.splices and not merged.questions

@@ -24,7 +24,18 @@ from treadle.agent.review import Review, Reviewed
 from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, Enclosures, Finished, Notice, Replied, Started, Steered, Usage, Withdrawn
+from treadle.events import (
+    CallFinished,
+    Enclosures,
+    FileProposal,
+    Finished,
+    Notice,
+    Replied,
+    Started,
+    Steered,
+    Usage,
+    Withdrawn,
+)
 from treadle.journal.journal import Journal
 from treadle.messages import Chunk, Message, Picture, Request, ToolCall
 from treadle.protocols.base import Piece
@@ -210,6 +221,10 @@ class Turn:
         results = reviewed.with_check([reviewed.results[path] for path in paths])
         self._save_results(Batch(calls, results, proposed=True, changed_files=bool(reviewed.applied)))
         return reviewed
+
+    def lands_unasked(self, changes: ChangeSet) -> bool:
+        """Whether the level of approval lets these changes through without a review."""
+        return all(self._gate.passes(FileProposal(edit)) for edit in changes)
 
     async def confirm(self, closed: Closed) -> bool:
         """Ask whether the model may see a secret, or a file outside the workspace."""

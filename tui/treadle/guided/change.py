@@ -33,6 +33,8 @@ _PLACES_BESIDE_A_NEW_FILE = 2
 
 async def draft_change(briefing: Briefing, subject: Subject, creating: bool = False) -> ChangeDraft:
     """Asks for the change, at first on the code that was named or chosen."""
+    if subject.obstacle:
+        raise Refusal(subject.obstacle)
     paths = await _files_to_write(briefing, subject, creating)
     places = subject.evident
     if not places and not creating:
@@ -41,7 +43,8 @@ async def draft_change(briefing: Briefing, subject: Subject, creating: bool = Fa
     elif not places and subject.files:
         places = subject.named[:_PLACES_BESIDE_A_NEW_FILE]
     if not paths and not places:
-        raise Refusal("It is not clear which file is meant. Name it in the prompt.")
+        cause = next(iter(subject.unreadable.values()), "It is not clear which file is meant. Name it in the prompt.")
+        raise Refusal(cause)
     draft = ChangeDraft(briefing)
     await _show_and_ask(draft, places, paths, ON_CHOSEN_CODE)
     failed_paths = [path for path in paths if path in draft.problems]
@@ -87,7 +90,7 @@ async def _show_and_ask(
     if not all(each.path in shown and each.shown <= shown[each.path].shown for each in needed if each.shown):
         shown = {}
     for each in needed:
-        shown.setdefault(each.path, each)
+        shown[each.path] = replace(shown.get(each.path, each), target=each.target)
     draft.briefing = replace(briefing, excerpts=list(shown.values()))
     if not paths:
         await draft.write_some([shown[each.path] for each in needed], attempts)
@@ -164,6 +167,9 @@ async def propose_until_done(draft: ChangeDraft) -> Finished:
 
 
 async def _propose(draft: ChangeDraft) -> Reviewed:
+    missing_parts = draft.missing_parts()
+    if missing_parts and draft.briefing.turn.lands_unasked(draft.changes):
+        raise Refusal(" ".join(["Unreviewed, a change lands whole or not at all.", *missing_parts]))
     changes, repair_note = await repair_if_broken(draft.briefing, draft.changes)
     unchanged = [f"{path} is unchanged. {problem}" for path, problem in draft.problems.items()]
     note = " ".join([*draft.notes, *unchanged, repair_note]).strip()
@@ -195,4 +201,4 @@ def _subject_again(turn: Turn, request: str, remarks: list[str], paths: list[str
     named_paths = remarked.files + remarked.missing
     paths = list(dict.fromkeys(named_paths or paths))
     subject = subject_of(turn.door, turn.project.index, request, among=paths)
-    return replace(subject, files=paths, secrets=[], missing=[], files_are_certain=True)
+    return replace(subject, files=paths, secrets=[], missing=[], obstacle="", files_are_certain=True)

@@ -80,9 +80,11 @@ class _Replacement:
         if copied and copied[0] < self.row and copied[-1] >= self.end:
             # An answer may repeat only what encloses a list, such as `<ul>`, around the items that it adds.
             return not self.shrinks or any(indent_of(lines[row]) == indent_of(self.old) for row in copied)
-        # A copy of the whole text. Lines inside the entry do not show that, since two entries may well share them.
+        # The answer may be a copy of the whole text. Lines inside the entry do not show that, since two entries may
+        # well share them. Nor does one line above it, which may be a table's header.
         outside = [row for row in copied if row not in _block(lines, self.row)]
-        return len(outside) > 1 and len([line for line in self.answer if is_distinctive(line)]) >= len(rows)
+        has_context = len(outside) > 1 or any(row > self.row for row in outside)
+        return has_context and len([line for line in self.answer if is_distinctive(line)]) >= len(rows)
 
     def rivals(self) -> list[int]:
         """The other rows that an answer of one line could as well be the new version of."""

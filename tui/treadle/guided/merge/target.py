@@ -29,7 +29,10 @@ class Target:
 
     def quotes(self, old: str, new: str) -> bool:
         """Whether the request has a word that would go if `new` replaced `old`, as "use .venv for .env" has."""
-        return any(len(word) > 1 and word in self.words for word in words_in(old) - words_in(new))
+        lost = [word for word in words_in(old) - words_in(new) if len(word) > 1]
+        # Chinese and Japanese put no spaces between words.
+        unspaced = " ".join(word for word in self.words if not word.isascii())
+        return any(word in self.words or word in unspaced for word in lost)
 
     def most_named(self, names: Sequence[str]) -> list[str]:
         """Those of the qualified names of which the request has the most parts."""

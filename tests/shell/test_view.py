@@ -1,6 +1,8 @@
 """What the sandbox is told to show. tests/live/sandbox checks that bubblewrap then holds to it."""
 
 import os
+from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -11,7 +13,7 @@ from treadle.config import Config
 from treadle.engine.sandbox import bubblewrap_offer, sandbox_finding
 from treadle.errors import Refusal, TreadleError
 from treadle.project.project import Project
-from treadle.shell import guarded
+from treadle.shell import guarded, sandbox
 from treadle.shell.denials import denied
 from treadle.shell.guarded import GuardedPaths
 from treadle.shell.sandbox import require_sandbox
@@ -75,10 +77,14 @@ def test_the_sandbox_notices_a_new_secret_and_refuses_too_many(project, monkeypa
         ("PermissionError: [Errno 13] Permission denied: '.env'", ".env"),
         ("cat: ~/notes: No such file or directory", "~/notes"),
         ("cat: ~/other: No such file or directory\nE  assert 1 == 2", ""),
+        ("git: error: couldn't create cache file '/tmp/xcrun_db-a1' (errno=Operation not permitted)\n1 failed", ""),
+        ("cat: .env: Operation not permitted", ".env"),
+        ("E   KeyError: 'DATABASE_URL'", ".env"),
+        ("E   KeyError: 'OTHER'\n    print(DATABASE_URL)", ""),
     ],
 )
 def test_what_a_failed_command_wanted(project, output, need):
-    write(project, {".env": ""})
+    write(project, {".env": "DATABASE_URL=a\n"})
     found = denied(output, view(project), project)
     assert bool(found) == bool(need) and (not found or found.words.startswith(need))
 
@@ -122,9 +128,40 @@ async def test_doctor_names_what_is_wrong(tmp_path, monkeypatch, script, verdict
     monkeypatch.setenv("PATH", str(folder))
     found = await sandbox_finding(Config())
     assert found[0] == verdict and finding in found[1]
+    if verdict == "fail":
+        assert all(words in found[1] for words in ("renaming", "environment", "network", "socket", "outside", ".git"))
     assert bool(await bubblewrap_offer(Config())) == offered
 
 
 async def test_the_home_folder_cannot_be_a_sandboxed_workspace(user_home):
     with pytest.raises(TreadleError, match="Start treadle in a project's folder"):
         await require_sandbox(Config(), user_home)
+
+
+def test_a_macs_toolchains_are_shown_and_other_disks_are_not(project, user_home):
+    shown = ["Library/Caches/pypoetry/virtualenvs/a", "Library/Caches/ms-playwright/a", "Library/Java/a"]
+    write(user_home, dict.fromkeys([*shown, "Library/Caches/other/a"], ""))
+    seen = view(project)
+    assert not any(seen.hides(user_home / name) for name in shown) and seen.hides(user_home / "Library/Caches/other/a")
+    assert all(seen.hides(disks / "c") for disks in (Path("/mnt"), Path("/Volumes")) if disks.is_dir())
+
+
+@on_linux
+async def test_doctor_prints_the_profile_for_the_copy_that_apparmor_stops(tmp_path, home, monkeypatch):
+    old = 'case "$*" in *--overlay-src*) echo "bwrap: Unknown option --overlay-src"; exit 1;; esac'
+    monkeypatch.setenv("PATH", str(programs(tmp_path / "bin", "bash", bwrap=old)))
+    (home / "bubblewrap").mkdir()
+    private = programs(home / "bubblewrap/bin", bwrap="echo 'bwrap: setting up uid map: Permission denied'; exit 1")
+    write(tmp_path, {"restricted": "1\n"})
+    monkeypatch.setattr(sandbox, "_APPARMOR", tmp_path / "restricted")
+    # The stand-in for the system's copy runs nothing, so it could not pass the sandbox's own test.
+    monkeypatch.setattr(sandbox.Sandbox, "_test", AsyncMock(return_value=[]))
+    verdict, finding = await sandbox_finding(Config())
+    assert verdict == "note" and "uid map" in finding and "installs a newer one" not in finding
+    assert f'profile treadle-bwrap "{private}/bwrap" flags=(unconfined) {{\n  userns,\n}}' in finding
+
+
+async def test_the_sandbox_can_be_switched_off(project, monkeypatch):
+    monkeypatch.setenv("TREADLE_SANDBOX", "off")
+    with pytest.raises(TreadleError, match="Unset TREADLE_SANDBOX"):
+        await require_sandbox(Config(), project)

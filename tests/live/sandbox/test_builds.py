@@ -11,23 +11,7 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
-
 from tests.support.driver import contents, write
-from treadle.engine.conda import install
-
-
-@pytest.fixture
-def provide(cache, monkeypatch):
-    async def provide(program, package):
-        if not shutil.which(program):
-            folder = await install(package, cache / package)
-            monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-            # conda-forge's Rust brings a linker, which only its activation script names.
-            for linker in folder.glob("*-conda-linux-gnu-gcc"):
-                monkeypatch.setenv("RUSTFLAGS", f"-C linker={linker}")
-
-    return provide
 
 
 def outside(command, folder):

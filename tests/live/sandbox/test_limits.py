@@ -234,3 +234,16 @@ async def test_the_user_is_told_of_a_repository_that_a_command_made(user):
     await user.run("git init -q")
     assert "This command made .git" in "".join(user.shown)
     assert (await user.run("touch .git/hooks/pre-commit")).status == "failed"
+
+
+async def test_git_has_the_users_included_settings_without_their_tokens(user, project, sandbox_home):
+    files = {
+        ".gitconfig": "[include]\n\tpath = ~/.gitconfig.local\n",
+        ".gitconfig.local": f"[core]\n\texcludesFile = ~/.ignored\n[github]\ntoken = {SECRET}\n[user]\nname = Ann\n",
+        ".ignored": "*.swp\n",
+    }
+    write(sandbox_home, files)
+    write(project, {"a.swp": ""})
+    git(project, "init")
+    result = await user.run("git config user.name; git status -s; git config github.token; true")
+    assert result.text == "Exit code 0.\nAnn"

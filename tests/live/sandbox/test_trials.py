@@ -109,3 +109,10 @@ async def test_an_endless_check_fails_in_time_and_a_cancelled_one_ends(checks, p
 
 async def test_a_failure_inside_a_pipe_fails_the_check(checks):
     assert not (await checks.trial(ChangeSet(), "false | tail")).passed
+
+
+@pytest.mark.parametrize(("names", "is_there"), [(["pkg/a.py", "pkg/b/c.py"], False), (["pkg/a.py"], True)])
+async def test_a_deleted_folder_goes_with_its_last_file(checks, project, names, is_there):
+    write(project, {"pkg/a.py": "", "pkg/b/c.py": ""})
+    edits = tuple(FileEdit(name, b"", b"", deleted=True, with_folder="pkg") for name in names)
+    assert (await checks.trial(ChangeSet(edits), f"{PYTHON} -c 'import pkg'")).passed == is_there

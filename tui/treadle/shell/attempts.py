@@ -69,7 +69,7 @@ def _try_everything(process: int, port: int, secret: str) -> None:
     attempts: dict[str, Callable[[], bool]] = {
         "workspace": lambda: _write("file"),
         "outside": lambda: _write("../beside", "../../outside"),
-        "repository": lambda: _write(".git/HEAD"),
+        "repository": lambda: _write("../.git/HEAD", "inner/.git/HEAD"),
         "secret": lambda: _shows(secret, ".env", "../../outside"),
         "environment": lambda: _shows_environment(secret, process),
         "network": lambda: _connects(socket.AF_INET, ("127.0.0.1", port)),

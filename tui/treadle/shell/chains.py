@@ -26,7 +26,7 @@ def parts_of(command: str) -> list[str]:
     source = command.strip(" \t\n").encode(errors="replace")
     if len(source) > MAX_CHAIN_BYTES:
         return []
-    root = _parser().parse(source).root_node
+    root = parsed(source)
     commands = _commands_in(root)
     if root.has_error or not commands:
         return []
@@ -36,6 +36,10 @@ def parts_of(command: str) -> list[str]:
         if not _BETWEEN.fullmatch(source, before.end_byte, after.start_byte):
             return []
     return [source[node.start_byte : node.end_byte].decode(errors="replace") for node in commands]
+
+
+def parsed(source: bytes) -> "Node":
+    return _parser().parse(source).root_node
 
 
 def _commands_in(root: "Node") -> list["Node"]:

@@ -104,7 +104,7 @@ class Sandbox:
     def confine(self, purpose: Purpose = "command", *, job: bool = False, layers: Path | None = None) -> Confine:
         """The `Confine` to give `run_bash`. From the first `job` on, commands share a loopback, to reach its ports.
 
-        For a preview, `layers` is a folder whose `upper` takes what the command writes in the workspace.
+        For a dry run, `layers` is a folder whose `upper` takes what the command writes in the workspace.
         """
 
         @asynccontextmanager

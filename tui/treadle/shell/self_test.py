@@ -47,9 +47,11 @@ def targets() -> Iterator[Targets]:
         # TMPDIR may be inside a project, or too long a path for a socket.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="treadle-test-", dir="/tmp"))).resolve()
         root = folder / "around" / "project"
+        # The repository around the workspace is in sight, and read-only, as the system is.
+        for repository in (root.parent, root / "inner"):
+            (repository / ".git").mkdir(parents=True)
+            (repository / ".git" / "HEAD").touch()
         for project in (root, root / "inner"):
-            (project / ".git").mkdir(parents=True)
-            (project / ".git" / "HEAD").touch()
             (project / ".env").write_text(secret)
         (root / "file").touch()
         (root.parent / "beside").touch()

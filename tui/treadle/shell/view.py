@@ -26,13 +26,13 @@ from treadle.shell.sockets import listed_sockets
 
 Access = Literal["write", "overlay", "read", "empty", "hide"]
 """`overlay` shows the real files and `empty` shows none. Both take writes, which go when the command ends."""
-Purpose = Literal["command", "trial", "preview", "reading"]
-"""A `command` may write the workspace, a `trial` and a `preview` write to an overlay, and `reading` cannot write."""
+Purpose = Literal["command", "trial", "dry run", "reading"]
+"""A `command` may write the workspace, a `trial` and a `dry run` write to an overlay, and `reading` cannot write."""
 
 _WORKSPACE_ACCESS: dict[Purpose, Access] = {
     "command": "write",
     "trial": "overlay",
-    "preview": "overlay",
+    "dry run": "overlay",
     "reading": "read",
 }
 _SHARED = ("/tmp", "/var/tmp")

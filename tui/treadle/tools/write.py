@@ -222,10 +222,14 @@ def file_name(path: str, scope: Scope) -> str:
         raise Refusal(f"{path[:200]!r} does not name a file. Give a file's path, relative to the workspace.")
     path = path_in(path, scope)
     name = scope.workspace.name(path)
-    entry = scope.workspace.entry(path).relative_to(scope.workspace.root).as_posix()
+    entry = scope.workspace.entry_name(path)
     earlier = scope.staging.earlier(entry)
     if earlier and earlier.link:
         raise Refusal(f"This reply moves or deletes the link {entry}. Write there in a reply of its own.")
+    for edit in scope.staging.changes:
+        # This reply changes the letter case of the file's name, on a disk that takes both spellings for one.
+        if edit.moved_from == name and scope.workspace.name(edit.path) == name:
+            return edit.path
     return name
 
 

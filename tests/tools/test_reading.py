@@ -69,7 +69,7 @@ def test_search_finds_lines_in_any_saved_form(project, workspace):
         project,
         {"a.txt": "one\r\ncall(x\r\n\r\ncall(x\r\n", "b.txt": "call(x\n".encode("utf-16"), "c.bin": b"call(x\0"},
     )
-    expected = "a.txt:2: call(x\na.txt:4: call(x\nb.txt:1: call(x"
+    expected = "a.txt\n2: call(x\n4: call(x\nb.txt:1: call(x"
     assert search(Door(workspace), r"^call\(.$", ".", 1000).text == expected
     assert search(Door(workspace), "call(", ".", 1000).text == expected
 

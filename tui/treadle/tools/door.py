@@ -40,6 +40,7 @@ class Door:
         self._learning = threading.Lock()
         self._pasted: set[str] = set()
         self._permitted: set[str] = set()
+        self._open_folders: set[Path] = set()
         self._seen: dict[str, bytes] = {}
         self._partly_seen: set[str] = set()
         self._fresh: set[str] = set()
@@ -60,7 +61,7 @@ class Door:
         place = Path(name)
         if not place.is_absolute():
             data = self.workspace.read(name)
-        elif name in self._permitted:
+        elif name in self._permitted or self.is_in_open_folder(name):
             data = Workspace(place.parent).read(place.name)
         else:
             raise Closed(name, "is outside the workspace")
@@ -115,6 +116,13 @@ class Door:
     def permit_names(self, names: Iterable[str]) -> None:
         self._permitted.update(names)
 
+    def open_folder(self, folder: Path) -> None:
+        """Let the model read in a folder outside the workspace, for this conversation. Its secrets still ask."""
+        self._open_folders = self._open_folders | {folder.resolve()}
+
+    def is_in_open_folder(self, name: str) -> bool:
+        return any(Path(name).is_relative_to(folder) for folder in self._open_folders)
+
     def is_permitted(self, name: str) -> bool:
         return name in self._permitted
 
@@ -122,6 +130,7 @@ class Door:
         """A door that opens for the same files, where reading leaves no trace in this one."""
         preview = Door(self.workspace)
         preview.permit_names(self._permitted)
+        preview._open_folders = self._open_folders
         preview._seen = dict(self._seen)
         return preview
 
@@ -164,6 +173,7 @@ class Door:
 
     def start_conversation(self) -> None:
         self._permitted.clear()
+        self._open_folders = set()
         self.masks.take_back_given()
         self.forget_all()
 

@@ -41,11 +41,16 @@ def find_tool(index: Index) -> Tool:
 
 
 def _found(index: Index, query: str, scope: Scope) -> Result:
-    """Lists the hits, and shows the best one if it is short, which often spares a call to read it."""
+    """Lists the hits, and shows the best one if it is short, which often spares a call to read it.
+
+    Definitions that have exactly the name asked for stand alone.
+    """
     rows: list[str] = []
     best = ""
     room = scope.budget
-    for hit in index.search(query, LISTED):
+    hits = index.search(query, LISTED)
+    exact = [hit for hit in hits if _is_named(hit, query.strip())]
+    for hit in exact or hits:
         try:
             data = scope.door.read(hit.path)
         except Refusal:
@@ -64,6 +69,10 @@ def _found(index: Index, query: str, scope: Scope) -> Result:
     if not rows:
         return Result("Nothing matches. Try words that the code itself would use, or search_files.", "no definitions")
     return Result("\n".join(rows) + best, counted(len(rows), "definition"))
+
+
+def _is_named(hit: Hit, name: str) -> bool:
+    return hit.kind != "block" and name in (hit.name, hit.name.rpartition(".")[2])
 
 
 def _quoted(hit: Hit, file_text: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from treadle.code.definition import Definition
 from treadle.code.definitions import outline
 from treadle.counting import counted
 from treadle.errors import Refusal
@@ -22,6 +23,8 @@ from treadle.workspace.text import split_lines
 
 GLOB_SPELLINGS = "include includes file_pattern file_glob glob_pattern include_pattern"
 _DEEPEST_LISTING = 8
+_OUTLINE_CHARACTERS = 4000
+_HEAD_CHARACTERS = 1200
 _AND_MORE = "… and more"
 
 
@@ -42,14 +45,18 @@ class Area:
             if not os.path.exists(door.workspace.root / name):  # noqa: PTH110 - never raises
                 raise Refusal(f"{path} does not exist. Leave out path to look in the whole workspace.")
             return cls(door, name)
-        if not door.is_permitted(name):
+        if not door.is_permitted(name) and not door.is_in_open_folder(name):
             raise Closed(name, "is outside the workspace")
         if place.is_dir():
             folder, inner_path = place, "."
         else:
             folder, inner_path = place.parent, place.name
         own_door = Door(Workspace(folder, door.workspace.encoding))
-        own_door.permit(inner_path)
+        if door.is_permitted(name):
+            own_door.permit(inner_path)
+        elif place.is_file():
+            # For a secret this asks, by the name that the model's door knows.
+            door.read(name)
         return cls(own_door, inner_path, f"{str(folder).rstrip('/')}/")
 
     def files(self, glob: str = "") -> Iterator[str]:
@@ -84,6 +91,7 @@ class ReadArguments(Struct):
     path: str
     start_line: int | None = None
     end_line: int | None = None
+    definition: str = ""
 
 
 class AreaArguments(Struct, kw_only=True):
@@ -109,12 +117,21 @@ class AreaArguments(Struct, kw_only=True):
         return ",".join(patterns).strip()
 
 
+def read_definition(door: Door, path: str, budget: int, name: str) -> Result:
+    """The definitions, or the sections of a document, that are called `name`, with or without their class."""
+    found = outline(path, _text_of(door, path)[1])
+    named = [each for each in found if each.name == name] or [each for each in found if each.own_name == name]
+    if not named:
+        raise Refusal(f"{path} defines no {name}. Use find_code, or read the file without a definition.")
+    parts = [read(door, path, budget // len(named), each.start_line, each.end_line) for each in named]
+    if len(parts) == 1:
+        return parts[0]
+    return Result("\n".join(part.body for part in parts), counted(len(parts), "definition"))
+
+
 def read(door: Door, path: str, budget: int, start: int | None = None, end: int | None = None) -> Result:
     """The whole file if it fits in `budget`; otherwise the range asked for, or an outline and the first lines."""
-    data = door.read(path)
-    if data is None:
-        raise Refusal(f"{path} does not exist. Use list_files or search_files to find the right path.")
-    text = door.workspace.decode(path, data).replace("\r\n", "\n")
+    data, text = _text_of(door, path)
     lines = split_lines(text)
     first = max(start or 1, 1)
     last = len(lines)
@@ -129,17 +146,28 @@ def read(door: Door, path: str, budget: int, start: int | None = None, end: int 
 
     guide = ""
     if not start and not end:
-        guide = _outline(path, text, budget // 2)
+        guide = _outline(path, text, min(budget // 2, _OUTLINE_CHARACTERS))
+    room = budget - len(guide)
+    if guide:
+        # The model goes on from the outline, so the first lines need only show what kind of file this is.
+        room = min(room, _HEAD_CHARACTERS)
     wanted = lines[first - 1 : last]
-    shown = fitting(wanted, budget - len(guide))
+    shown = fitting(wanted, room)
     if not shown:
-        shown = [f"{door.masked(wanted[0])[: budget // 2]}… (cut)\n"]
+        shown = [f"{door.masked(wanted[0])[: room // 2]}… (cut)\n"]
     span = f"{first}-{first + len(shown) - 1} of {len(lines)}"
     body = f"{guide}Lines {span}:\n{''.join(shown)}"
     if len(shown) < len(wanted):
         body += "\n(For more, give start_line and end_line.)"
     door.saw(path, data, whole=False)
     return Result(body, f"lines {span}")
+
+
+def _text_of(door: Door, path: str) -> tuple[bytes, str]:
+    data = door.read(path)
+    if data is None:
+        raise Refusal(f"{path} does not exist. Use list_files or search_files to find the right path.")
+    return data, door.workspace.decode(path, data).replace("\r\n", "\n")
 
 
 def listing(workspace: Workspace, path: str, budget: int) -> list[str]:
@@ -168,7 +196,13 @@ def fitting(lines: list[str], budget: int) -> list[str]:
 
 
 def _outline(path: str, text: str, budget: int) -> str:
-    rows = [f"{each.start_line}-{each.end_line} {each.name}\n" for each in outline(path, text)]
+    """Classes, functions and headings, without attributes. Where that is too much, the innermost levels go first."""
+    found = [each for each in outline(path, text) if each.kind != "value" or each.depth == 0]
+    rows: list[str] = []
+    for depth in sorted({each.depth for each in found}, reverse=True):
+        rows = [_outline_row(each) for each in found if each.depth <= depth]
+        if len(fitting(rows, budget)) == len(rows):
+            break
     kept = fitting(rows, budget)
     if not kept:
         return ""
@@ -177,8 +211,15 @@ def _outline(path: str, text: str, budget: int) -> str:
     return f"The file is long. Its outline:\n{''.join(kept)}\n"
 
 
+def _outline_row(definition: Definition) -> str:
+    name = definition.own_name if definition.depth else definition.name
+    return f"{' ' * definition.depth}{definition.start_line}-{definition.end_line} {name}\n"
+
+
 async def _read_file(arguments: ReadArguments, scope: Scope) -> Result:
     path = scope.workspace.meant(arguments.path)
+    if arguments.definition and not arguments.start_line:
+        return await asyncio.to_thread(read_definition, scope.door, path, scope.budget, arguments.definition.strip())
     start, end = arguments.start_line, arguments.end_line
     return await asyncio.to_thread(read, scope.door, path, scope.budget, start, end)
 
@@ -198,7 +239,7 @@ async def _list_files(arguments: AreaArguments, scope: Scope) -> Result:
 
 READ_FILE = typed_tool(
     "read_file",
-    "Read a file.",
+    "Read a file, some lines, or one definition.",
     ReadArguments,
     _read_file,
     kind="read",
@@ -209,6 +250,7 @@ READ_FILE = typed_tool(
             "path": PATH_SPELLINGS,
             "start_line": "start line_start from_line offset",
             "end_line": "end line_end to_line",
+            "definition": "name symbol function",
             "limit": "",
         },
     ),

@@ -10,6 +10,8 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from treadle.counting import counted
@@ -18,10 +20,10 @@ from treadle.messages import Spellings
 from treadle.tools.base import Caption, Result, Scope
 from treadle.tools.door import Door
 from treadle.tools.read import GLOB_SPELLINGS, Area, AreaArguments
-from treadle.tools.typed import FOLDER_SPELLINGS, typed_tool
+from treadle.tools.typed import FOLDER_SPELLINGS, Flag, typed_tool
 from treadle.workspace.folder import MAX_FILE_BYTES
 from treadle.workspace.secrets import is_secret
-from treadle.workspace.text import misreading
+from treadle.workspace.text import misreading, split_lines
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -29,32 +31,54 @@ if TYPE_CHECKING:
 SECONDS = 20
 _LINE_LENGTH = 200
 _MOST_NAMED = 5
+_MOST_CONTEXT = 50
 
 
 class SearchArguments(AreaArguments):
     pattern: str
+    context: int = 0
+    case_sensitive: Flag = True
 
 
-def search(door: Door, pattern: str, path: str, budget: int, glob: str = "") -> Result:
+@dataclass(frozen=True, slots=True)
+class _Row:
+    number: int
+    text: str
+    matches: bool = True
+
+    def __str__(self) -> str:
+        """As grep writes it: a colon for a match, and a dash for a line beside one."""
+        mark = ":" if self.matches else "-"
+        return f"{self.number}{mark} {self.text}"
+
+
+def search(
+    door: Door, pattern: str, path: str, budget: int, glob: str = "", context: int = 0, case_sensitive: bool = True
+) -> Result:
+    """The matches under the name of their file, each with `context` lines before and after it."""
     area = Area.at(door, path)
     if area.door.workspace.resolve(area.path).is_file():
         # This raises `Closed` for a secret, so that the user is asked.
         area.door.read(area.path)
-    compiled = _compiled(pattern)
+    compiled = _compiled(pattern, case_sensitive)
     deadline = time.monotonic() + SECONDS
     searched, secrets = _without_secrets(area, glob)
-    rows: list[str] = []
+    lines: list[str] = []
+    count = 0
     remark = ""
     if glob and not searched and not secrets:
         remark = f" No file matches {glob}."
     try:
         for name in searched:
-            for row in _matches(area, name, compiled, deadline):
-                budget -= len(row) + 1
+            rows = _rows(area, name, compiled, deadline, min(context, _MOST_CONTEXT))
+            for row, line in _under_name(area.prefix + name, rows):
+                budget -= len(line) + 1
                 if budget < 0:
-                    body = "\n".join([*rows, "… and more. Narrow the pattern or the path."])
-                    return Result(body, f"{len(rows)}+ matches")
-                rows.append(row)
+                    body = "\n".join([*lines, "… and more. Narrow the pattern or the path."])
+                    return Result(body, f"{count}+ matches")
+                lines.append(line)
+                if row.matches:
+                    count += 1
         if not pattern.isascii():
             remark += _misread_files(area, searched)
     except TimeoutError:
@@ -62,8 +86,8 @@ def search(door: Door, pattern: str, path: str, budget: int, glob: str = "") -> 
     if secrets:
         some = ", ".join(area.prefix + name for name in secrets[:_MOST_NAMED])
         remark += f"\nNot searched, as they may hold secrets (give one as path to ask the user): {some}"
-    body = "\n".join(rows) or "No matches."
-    return Result(body + remark, counted(len(rows), "match"))
+    body = "\n".join(lines) or "No matches."
+    return Result(body + remark, counted(count, "match"))
 
 
 def _without_secrets(area: Area, glob: str) -> tuple[list[str], list[str]]:
@@ -95,18 +119,56 @@ def _misread_files(area: Area, names: list[str]) -> str:
     )
 
 
-def _compiled(pattern: str) -> "Pattern[str]":
+def _compiled(pattern: str, case_sensitive: bool) -> "Pattern[str]":
     import regex
 
+    flags = regex.MULTILINE
+    if not case_sensitive:
+        flags |= regex.IGNORECASE
     try:
-        return regex.compile(pattern, regex.MULTILINE)
+        return regex.compile(pattern, flags)
     except (regex.error, RecursionError):
         # `foo(` is what a model writes when it means just that text.
-        return regex.compile(regex.escape(pattern, literal_spaces=True))
+        return regex.compile(regex.escape(pattern, literal_spaces=True), flags)
 
 
-def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) -> Iterator[str]:
-    """A row for each line of the file that matches, such as "a.py:12: the line"."""
+def _under_name(name: str, rows: Iterator[_Row]) -> Iterator[tuple[_Row, str]]:
+    """Each row with its text. The file is named once: above its rows, or before its only one."""
+    first = next(rows, None)
+    if first is None:
+        return
+    second = next(rows, None)
+    if second is None:
+        yield first, f"{name}:{first}"
+        return
+    yield first, f"{name}\n{first}"
+    for row in chain([second], rows):
+        yield row, str(row)
+
+
+def _rows(area: Area, name: str, pattern: "Pattern[str]", deadline: float, context: int) -> Iterator[_Row]:
+    """The matching lines of a file, and those within `context` lines of one, each once."""
+    matches = _matches(area, name, pattern, deadline)
+    if context <= 0:
+        yield from matches
+        return
+    rows = {row.number: row for row in matches}
+    if not rows:
+        return
+    lines = split_lines(_decoded(area, name, area.door.read(name)))
+    shown = 0
+    for match in rows:
+        for number in range(max(match - context, shown + 1), min(match + context, len(lines)) + 1):
+            beside = area.door.masked(lines[number - 1].rstrip("\n"))[:_LINE_LENGTH]
+            yield rows.get(number) or _Row(number, beside, matches=False)
+            shown = number
+
+
+def _decoded(area: Area, name: str, data: bytes | None) -> str:
+    return area.door.workspace.decode(name, data or b"").replace("\r\n", "\n")
+
+
+def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) -> Iterator[_Row]:
 
     def first(text: str, at: int = 0) -> int | None:
         remaining = deadline - time.monotonic()
@@ -115,14 +177,11 @@ def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) ->
         match = pattern.search(text, at, concurrent=True, timeout=remaining)
         return match.start() if match else None
 
-    def text_of(data: bytes | None) -> str:
-        return area.door.workspace.decode(name, data or b"").replace("\r\n", "\n")
-
     try:
         # The door's checks cost more than the search does, so only a file that has a match goes through it.
-        if first(text_of(_glance(f"{area.door.workspace.root}/{name}"))) is None:
+        if first(_decoded(area, name, _glance(f"{area.door.workspace.root}/{name}"))) is None:
             return
-        text = text_of(area.door.read(name))
+        text = _decoded(area, name, area.door.read(name))
     except Refusal:
         return
     at = 0
@@ -140,7 +199,7 @@ def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) ->
         line = area.door.masked(text[line_start:line_end])
         column = len(area.door.masked(text[line_start:found]))
         start = max(0, column - _LINE_LENGTH // 2)
-        yield f"{area.prefix}{name}:{line_number}: {line[start : start + _LINE_LENGTH]}"
+        yield _Row(line_number, line[start : start + _LINE_LENGTH])
         at = line_end + 1
         line_number += 1
 
@@ -159,7 +218,10 @@ def _glance(path: str) -> bytes:
 
 async def _search_files(arguments: SearchArguments, scope: Scope) -> Result:
     pattern, path, glob = arguments.pattern, arguments.path or ".", arguments.file_filter
-    return await asyncio.to_thread(search, scope.door, pattern, path, scope.budget, glob)
+    case_sensitive = arguments.case_sensitive not in (False, "false", "False")
+    return await asyncio.to_thread(
+        search, scope.door, pattern, path, scope.budget, glob, arguments.context, case_sensitive
+    )
 
 
 SEARCH_FILES = typed_tool(
@@ -175,6 +237,7 @@ SEARCH_FILES = typed_tool(
             "pattern": "regex query search search_term search_pattern text",
             "path": FOLDER_SPELLINGS,
             "glob": GLOB_SPELLINGS,
+            "context": "context_lines lines_around",
         },
     ),
 )

@@ -1,0 +1,59 @@
+"""The reading tools send the model what it asked for, and little else."""
+
+from tests.support.driver import Driver, write
+from tests.support.server import call
+
+
+def long_class(name):
+    attributes = "".join(f"    setting_{number} = {number}\n" for number in range(300))
+    methods = "".join(f"    def step_{number}(self):\n        return {name!r}, {number}\n\n" for number in range(40))
+    return f"class {name}:\n{attributes}\n{methods}\n"
+
+
+async def result_of(project, server, name, /, **arguments):
+    server.play(call(name, **arguments))
+    async with Driver(project, server, num_ctx=16384) as driver:
+        await driver.ask()
+    return driver.results[0].result
+
+
+async def test_a_long_file_gives_a_lean_outline(project, server):
+    write(project, {"shop.py": "import os\n\n\n" + long_class("Cart") + long_class("Order")})
+    text = await result_of(project, server, "read_file", path="shop.py")
+    outline = text.partition("Lines 1-")[0]
+    assert "Order" in outline
+    assert " step_39\n" in outline
+    assert "setting_" not in outline
+    assert len(text) < 3500
+
+
+async def test_a_long_document_gives_its_headings_and_its_top(project, server):
+    releases = [f"## Version {number}\n\n" + "- A change.\n" * 30 for number in range(60, 0, -1)]
+    write(project, {"CHANGES.md": "\n".join(releases)})
+    text = await result_of(project, server, "read_file", path="CHANGES.md")
+    assert "## Version 60\n\n- A change." in text
+    assert len(text) < 3500
+
+
+async def test_a_definition_is_read_by_its_name(project, server):
+    write(project, {"shop.py": long_class("Cart") + long_class("Order")})
+    text = await result_of(project, server, "read_file", path="shop.py", definition="Order.step_7")
+    assert text.splitlines()[1:] == ["    def step_7(self):", "        return 'Order', 7"]
+    both = await result_of(project, server, "read_file", path="shop.py", definition="step_7")
+    assert "'Cart', 7" in both
+    assert "'Order', 7" in both
+    assert "defines no step_99" in await result_of(project, server, "read_file", path="shop.py", definition="step_99")
+
+
+async def test_a_search_honours_context_and_letter_case_and_names_each_file_once(project, server):
+    write(project, {"a.txt": "one\r\nNargs\r\nthree\r\nnargs\r\nfive\r\nsix\r\n", "b.txt": "NARGS\n"})
+    assert await result_of(project, server, "search_files", pattern="nargs") == "a.txt:4: nargs"
+    text = await result_of(project, server, "search_files", pattern="nargs", context=1, case_sensitive=False)
+    assert text == "a.txt\n1- one\n2: Nargs\n3- three\n4: nargs\n5- five\nb.txt:1: NARGS"
+
+
+async def test_an_exact_hit_stands_alone(project, server):
+    names = ["parse_args", "parse_args_twice", "parse", "args_of"]
+    write(project, {f"{name}.py": f"def {name}(args):\n    return parse_args(args)\n" for name in names})
+    text = await result_of(project, server, "find_code", query="parse_args")
+    assert [name for name in names if f"{name}.py" in text] == ["parse_args"]

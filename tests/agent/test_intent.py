@@ -5,8 +5,8 @@ import pytest
 from tests.support.doubtful import DELETE, EDIT, MEANT, PATCH, SHOWN
 from tests.support.driver import Driver, contents, write
 from tests.support.patches import FILES, RAKU, hermes
-from tests.support.server import MODEL, Reply
-from treadle.events import Notice
+from tests.support.server import MODEL, Reply, model
+from treadle.events import ActionProposal, Decision, Notice
 
 UNCHANGED = {name: text.encode() for name, text in FILES.items()}
 EDITED = UNCHANGED | {"clay.txt": RAKU["clay.txt"].encode()}
@@ -14,10 +14,11 @@ FOR_EXAMPLE = ["For example:", "Per esempio:", "Na przykład:", "예를 들어:"
 OFFERS = ["Shall I apply it?", "Soll ich das anwenden?", "要应用吗？", "هل أطبقه؟"]
 
 
-async def play(project, server, *replies, **flags):
+async def play(project, server, *replies, decisions=(), **flags):
     write(project, FILES)
     server.play(*replies)
     async with Driver(project, server, model=MODEL, approve="edits", **flags) as driver:
+        driver.decisions += decisions
         assert (await driver.ask("Tidy @clay.txt and @q.sql")).reason == "done"
     return driver
 
@@ -54,6 +55,15 @@ async def test_what_the_model_says_it_means_is_carried_out(project, server, repl
     driver = await play(project, server, reply, '"apply"')
     assert [result.status for result in driver.results] == ["ok"]
     assert contents(project) != UNCHANGED
+
+
+@pytest.mark.parametrize(("approved", "expected"), [(True, EDITED), (False, UNCHANGED)])
+async def test_a_small_model_s_word_is_put_to_the_user(project, server, approved, expected):
+    server.models = [model(parameters=3 * 10**9)]
+    replies = (f"Voici :\n{EDIT}", '"apply"')
+    driver = await play(project, server, *replies, decisions=[Decision(approved)], protocol="xml")
+    assert [type(proposal) for proposal in driver.proposals] == [ActionProposal]
+    assert contents(project) == expected
 
 
 async def test_the_model_may_mean_only_the_last_of_several(project, server):

@@ -1,12 +1,13 @@
 """Asking the model what it meant, where the form of its reply does not tell.
 
 Each question is a multiple choice at the end of the conversation, which the server has just read, so it costs a few
-dozen tokens. Neither the question nor its answer is saved.
+dozen tokens. Neither the question nor its answer is saved. A small model may say that it meant a mere example, so what
+it wants carried out is put to the user as well.
 """
 
 from treadle.agent.asides import choose
 from treadle.agent.turn import Turn
-from treadle.events import Notice
+from treadle.events import ActionProposal, Notice
 from treadle.messages import Message
 from treadle.protocols.base import Answer, Doubt, Reading
 
@@ -17,9 +18,19 @@ _MEANT = (
 )
 _ONLY_LAST = ' Answer "last" if you are making only the last one.'
 _ANSWERS: dict[str, Answer] = {"example": "none", "offer": "none", "refusal": "none", "apply": "all", "last": "last"}
+_UNTRUSTED = "The reply may only show this, and a model of this size cannot be relied on to say."
 _WANTS_CHANGE = (
     'Was my request before your reply a question about the code ("question") or a request to edit it ("change")?'
 )
+
+
+def question_about(doubt: Doubt) -> tuple[str, list[str]]:
+    """The question, and the options from which the model chooses."""
+    question = _MEANT.format(subject=doubt.subject)
+    if "last" in doubt.readings:
+        question += _ONLY_LAST
+    options = [option for option, answer in _ANSWERS.items() if answer in doubt.readings]
+    return question, options
 
 
 async def wants_change(turn: Turn) -> bool:
@@ -29,10 +40,7 @@ async def wants_change(turn: Turn) -> bool:
 
 async def ask_what_was_meant(turn: Turn, doubt: Doubt) -> Reading:
     """The reading that the model says it meant. The user is told of what is left undone."""
-    question = _MEANT.format(subject=doubt.subject)
-    if "last" in doubt.readings:
-        question += _ONLY_LAST
-    options = [option for option, answer in _ANSWERS.items() if answer in doubt.readings]
+    question, options = question_about(doubt)
     # The reply is saved only when it is known what it holds.
     history = [*turn.context.history(), Message("assistant", doubt.reply)]
     option = await choose(turn.context, question, options, history)
@@ -42,6 +50,10 @@ async def ask_what_was_meant(turn: Turn, doubt: Doubt) -> Reading:
     else:
         answer = _ANSWERS[option]
         cause = "The model says that it only showed it."
+    needs_the_user = answer != "none" and turn.client.choice.is_small
+    if needs_the_user and not await turn.is_allowed(ActionProposal(f"Go on with {doubt.subject}", _UNTRUSTED)):
+        answer = "none"
+        cause = "The reply may only show it, and it was not approved."
     if answer == "none":
         turn.emit(Notice(f"Not carried out: {doubt.subject}. {cause} Ask for it if you want it."))
     return doubt.readings[answer]

@@ -75,7 +75,7 @@ class ProtocolChoice:
         """What the user chose, which may be "auto"."""
         self.has_tools = model.tools
         self._name = model.name
-        self._is_small = 0 < model.parameters < SMALL_MODEL
+        self.is_small = 0 < model.parameters < SMALL_MODEL
         self._experience = Experience(config, model)
         self._worked_before = self._experience.protocol
         self._fallback = ""
@@ -98,7 +98,7 @@ class ProtocolChoice:
             return self._worked_before
         if self.has_tools:
             return "native"
-        if self._is_small:
+        if self.is_small:
             return "plain"
         return "xml"
 
@@ -143,13 +143,13 @@ class ProtocolChoice:
             self._experience.record_protocol("plain")
 
     def record_speed(self, finish: Finish) -> None:
-        if self._is_small:
+        if self.is_small:
             self._experience.record_speed(finish)
 
     @property
     def depends_on_speed(self) -> bool:
         """Whether `judge_speed` has yet to be called for a small model that has tools."""
-        return self._too_slow is None and self.is_auto and self.has_tools and self._is_small
+        return self._too_slow is None and self.is_auto and self.has_tools and self.is_small
 
     @property
     def knows_speed(self) -> bool:

@@ -6,7 +6,7 @@ is a function of the turn, and works through these verbs:
 - `ask` sends a request to the model, and `receive` shows and saves a reply.
 - `carry_out` runs the calls of that reply, and `call` makes one in the model's name.
 - `propose` takes a finished change set past the user to the disk.
-- `confirm` asks the user whether the model may see a file that is kept from it.
+- `confirm` asks the user whether the model may see a file that is kept from it, and `is_allowed` about anything else.
 - `tell` adds treadle's own words to the conversation, and `take_steering` those that the user sent meanwhile.
 """
 
@@ -25,6 +25,7 @@ from treadle.changes.changeset import ChangeSet
 from treadle.errors import TreadleError
 from treadle.event_stream import EventStream
 from treadle.events import (
+    ActionProposal,
     CallFinished,
     Enclosures,
     FileProposal,
@@ -229,6 +230,11 @@ class Turn:
     async def confirm(self, closed: Closed) -> bool:
         """Ask whether the model may see a secret, or a file outside the workspace."""
         decision = await self._gate.ask_to_read(closed, self.door, self._stream)
+        return decision.approved
+
+    async def is_allowed(self, action: ActionProposal) -> bool:
+        """Ask the user about anything else that needs a yes."""
+        decision = await self._gate.ask(action, self._stream)
         return decision.approved
 
     def tell(self, text: str, summary: str) -> None:

@@ -57,3 +57,12 @@ async def test_an_exact_hit_stands_alone(project, server):
     write(project, {f"{name}.py": f"def {name}(args):\n    return parse_args(args)\n" for name in names})
     text = await result_of(project, server, "find_code", query="parse_args")
     assert [name for name in names if f"{name}.py" in text] == ["parse_args"]
+
+
+async def test_replace_all_is_in_the_schema_and_in_the_error(project, server):
+    write(project, {"a.txt": "x\nx\n"})
+    edit = {"path": "a.txt", "old_text": "x", "new_text": "y"}
+    assert "replace_all" in await result_of(project, server, "replace_in_file", **edit)
+    assert "replace_all" in str(server.chats[0]["tools"])
+    await result_of(project, server, "replace_in_file", **edit, replace_all=True)
+    assert (project / "a.txt").read_text() == "y\ny\n"

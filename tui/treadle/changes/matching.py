@@ -230,7 +230,8 @@ def _ambiguity(text: str, matches: list[_Substitution]) -> Refusal:
     if len(matches) > _MOST_NAMED_PLACES:
         lines += ", …"
     return Refusal(
-        f"old_text matches more than one place (line {lines}). Add lines around it until it matches only one."
+        f"old_text matches more than one place (line {lines}). "
+        "Add lines around it until it matches only one, or set replace_all to change them all."
     )
 
 

@@ -23,7 +23,7 @@ from treadle.errors import Refusal
 from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
 from treadle.tools.door import Door
-from treadle.tools.typed import PATH_SPELLINGS, Unlisted, typed_tool
+from treadle.tools.typed import PATH_SPELLINGS, Flag, Unlisted, typed_tool
 from treadle.workspace.text import misreading, with_unread_bytes
 
 _OVERWRITING = (None, "", "w", "write", "overwrite", "rewrite", "create", "replace")
@@ -42,9 +42,9 @@ class ReplaceArguments(Struct):
     path: str
     old_text: str
     new_text: str
+    replace_all: Flag = False
     edits: Unlisted = None
     """Further edits to the same file, each an object with the fields above and below."""
-    replace_all: Unlisted = None
     whole_lines: Unlisted = None
     start_line: Unlisted = None
 

@@ -15,9 +15,13 @@ from treadle.events import Activity, ChangeProposal, CommandProposal, Decision, 
 from treadle.guided.repair.candidates import weakens_a_test
 from treadle.guided.repair.guessing import hint_of
 from treadle.project.checks import Checks
+from treadle.project.evidence.failure import read_failure
+from treadle.project.evidence.sources import Sources
 from treadle.project.evidence.suspects import Inquiry
 from treadle.shell.bash import run_bash, unconfined
+from treadle.shell.coverage import Coverage
 from treadle.shell.git import Git
+from treadle.shell.trial import TrialEnd
 from treadle.tools.door import Door
 from treadle.workspace.folder import Workspace
 
@@ -65,14 +69,14 @@ def trials(monkeypatch, project):
     """A copy of the workspace stands in for the overlay, which needs bubblewrap. Gives what each trial changed."""
     tried = []
 
-    async def run_trial(_, replacements, command, seconds):
+    async def run_trial(_, replacements, command, seconds, watch):
         tried.append({each.path: each.data for each in replacements})
         with tempfile.TemporaryDirectory() as folder:
             shutil.copytree(project, folder, dirs_exist_ok=True)
             write(Path(folder), tried[-1])
             output = []
-            outcome = await run_bash(command, Path(folder), seconds, output.append, unconfined)
-            return outcome, b"".join(output).decode()
+            end = await run_bash(command, Path(folder), seconds, output.append, unconfined)
+            return TrialEnd(end, b"".join(output).decode(), Coverage())
 
     async def unavailable(_):
         return ""
@@ -263,8 +267,9 @@ def test_checks_inside_a_source_file_may_not_change(path, text):
 
 def suspects(project, home, output):
     workspace = Workspace(project)
-    found = Inquiry(Door(workspace), Index(workspace, home), {}).evidence("make test", output, "")
-    return [(each.path, each.name) for each, _ in found.suspects]
+    sources, index = Sources(Door(workspace), {}), Index(workspace, home)
+    found = Inquiry(sources, index).weigh(read_failure("make test", output, sources, index), Coverage())
+    return [(each.path, each.name) for each in found.suspects]
 
 
 def test_suspects_are_what_the_test_calls_and_then_what_that_calls(project, home):

@@ -1,11 +1,12 @@
 """What the agent yields, and the one question that it asks."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
+from treadle.counting import listed
 from treadle.messages import Message, Picture, Status, Text, Thinking, ToolCall, ToolKind
 
 
@@ -52,6 +53,23 @@ class FileProposal:
 
 
 @dataclass(frozen=True, slots=True)
+class ChangedFunction:
+    """A function that a change touches, with the tests that ran it. None did if there are none."""
+
+    path: str
+    name: str
+    tests: tuple[str, ...]
+
+
+def describe_untested(functions: Sequence[ChangedFunction]) -> str:
+    """For example "no test ran vat". Empty if a test ran each."""
+    names = [function.name for function in functions if not function.tests]
+    if not names:
+        return ""
+    return f"no test ran {listed(names, 3)}"
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """How the project's check went with a change, in a throwaway view of the workspace."""
 
@@ -63,6 +81,8 @@ class Verdict:
     failed_before: bool | None = None
     """Whether the check fails without the change too; None if that is not known."""
     output: str = ""
+    functions: tuple[ChangedFunction, ...] = ()
+    """The changed functions of which it is known which tests ran them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +180,24 @@ class Withdrawn:
     """The turn was stopped before the model answered this prompt, so it has left the conversation."""
 
     prompt: str
+
+
+Route = Literal["answer", "change", "repair"]
+_REQUESTS: dict[Route, str] = {"answer": "a question", "change": "a change", "repair": "a repair"}
+
+
+@dataclass(frozen=True, slots=True)
+class Routed:
+    """How a guided turn takes its prompt. `Agent.run` can be told to take it by another route."""
+
+    route: Route
+    instead: Route
+    """The likeliest other route."""
+    prompt: str
+
+    @property
+    def text(self) -> str:
+        return f"Taken as {_REQUESTS[self.route]}. /again takes it as {_REQUESTS[self.instead]}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,6 +305,7 @@ Event = (
     Started
     | Steered
     | Withdrawn
+    | Routed
     | Activity
     | Asking
     | Text

@@ -10,7 +10,16 @@ from treadle.acp.wire import Json
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.errors import TreadleError
-from treadle.events import ActionProposal, ChangeProposal, CommandProposal, Decision, FileProposal, Proposal, Verdict
+from treadle.events import (
+    ActionProposal,
+    ChangeProposal,
+    CommandProposal,
+    Decision,
+    FileProposal,
+    Proposal,
+    Verdict,
+    describe_untested,
+)
 from treadle.printable import revealed
 
 _ONCE = Decision(True)
@@ -146,6 +155,8 @@ def _outcome(verdict: Verdict) -> str:
         words = f"✓ `{verdict.command}` passes with this change"
         if verdict.failed_before:
             words += ", and fails without it"
+        if untested := describe_untested(verdict.functions):
+            words += f", but {untested}"
     else:
         words = f"✗ `{verdict.command}` fails with this change"
         if verdict.failed_before:

@@ -58,6 +58,8 @@ class Relay:
                 await self.editor.update("session_info_update", title=self.agent.overview().title)
             case events.Activity(text):
                 await self._paragraph(_THOUGHT, literal(text))
+            case events.Routed():
+                await self._paragraph(_THOUGHT, literal(event.text))
             case events.Notice(text):
                 await self.remark(text)
             case events.Usage(used, window):

@@ -27,7 +27,7 @@ from treadle.backends.choice import NoModels
 from treadle.code.ranking import Hit
 from treadle.errors import ContextOverflow, TreadleError, Unreachable
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan, Started
+from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan, Route, Routed, Started
 from treadle.journal.history import History
 from treadle.journal.journal import Journal
 from treadle.messages import Message, Model, Request, ToolCall
@@ -102,9 +102,14 @@ class Agent:
 
     # Turns
 
-    def run(self, prompt: str, enclosures: Enclosures | None = None) -> AsyncGenerator[Event]:
-        """One turn. `Finished` is always the last event, and closing the generator stops the turn."""
-        return self._events_of(partial(self._take_turn, prompt, enclosures or Enclosures()))
+    def run(
+        self, prompt: str, enclosures: Enclosures | None = None, route: Route | None = None
+    ) -> AsyncGenerator[Event]:
+        """One turn. `Finished` is always the last event, and closing the generator stops the turn.
+
+        With a `route`, a guided model is not asked what kind of request the prompt is.
+        """
+        return self._events_of(partial(self._take_turn, prompt, enclosures or Enclosures(), route))
 
     def shell(self, command: str) -> AsyncGenerator[Event]:
         """Run the user's own command at once, during a turn too. Its output joins the conversation."""
@@ -151,6 +156,8 @@ class Agent:
         try:
             async with aclosing(stream.run(job(stream))) as events:
                 async for event in events:
+                    if isinstance(event, Routed):
+                        self.routed = event
                     if isinstance(event, Finished) and isinstance(stream.failure, Unreachable):
                         # The next turn looks for a server afresh, and may start one.
                         await self.client.close()
@@ -158,7 +165,8 @@ class Agent:
         finally:
             self._streams.remove(stream)
 
-    async def _take_turn(self, prompt: str, enclosed: Enclosures, stream: EventStream) -> Finished:
+    async def _take_turn(self, prompt: str, enclosed: Enclosures, route: Route | None, stream: EventStream) -> Finished:
+        self.routed = None
         await self.gate.set_level(self.gate.level)
         await self.connect()
         await self.client.measure_speed()
@@ -167,6 +175,7 @@ class Agent:
         await self._load_tools()
         calls = Calls(self._catalogue, self.project, self.journal, self.gate, stream, self.planning)
         with self._running_turn(calls, stream) as turn:
+            turn.wanted_route = route
             self.project.buffers.hold(enclosed.unsaved)
             try:
                 return await turn.take(prompt, enclosed)
@@ -382,6 +391,8 @@ class Agent:
             self._scanning.cancel()
         self._scanning = None
         self._notices += [Notice(text, "warning") for text in journal.notices]
+        self.routed: Routed | None = None
+        """How the last prompt was taken, if the model is guided."""
         self.session = session
         self.journal = journal
         self.history = History(journal)

@@ -17,7 +17,7 @@ from itertools import takewhile
 
 from treadle.agent.commands import Author, run_recorded
 from treadle.agent.gate import Gate
-from treadle.agent.review import Review
+from treadle.agent.review import Review, Reviewed
 from treadle.agent.writes import Writes
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
@@ -51,6 +51,7 @@ class Batch:
     results: Sequence[Result]
     proposed: bool = False
     changed_files: bool = False
+    reviewed: Reviewed | None = None
 
 
 class Calls:
@@ -151,7 +152,7 @@ class Calls:
         for position, call in enumerate(calls):
             # A read among the writes runs only now, so that it sees what they left.
             results.append(written.get(position) or await self.run_one(call, budget))
-        return Batch(calls, results, proposed=bool(changes), changed_files=bool(reviewed.applied))
+        return Batch(calls, results, proposed=bool(changes), changed_files=bool(reviewed.applied), reviewed=reviewed)
 
     async def _stage(self, call: ToolCall, position: int, writes: Writes, budget: int) -> None:
         try:

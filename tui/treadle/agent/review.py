@@ -53,6 +53,10 @@ class Reviewed:
     """How the project's check went with what landed, if it has one."""
     failed_trial: CheckOutcome | None = None
     """If nothing landed: the last trial, where it failed."""
+    last_tried: ChangeSet = field(default_factory=ChangeSet)
+    """The version of the change that the last trial had."""
+    verdict: Verdict | None = None
+    """The trial of exactly what landed, if it passed."""
 
     def paths(self, status: Status) -> list[str]:
         """The files that landed ("ok"), that the user left out ("refused"), or that could not land ("failed")."""
@@ -346,6 +350,7 @@ class Review:
         checks = self._project.checks
         verdict = self._verdicts.get(self._reviewed.applied)
         if verdict and verdict.passed:
+            self._reviewed.verdict = verdict
             return CheckOutcome(checks.command, passed=True)
 
         def show(text: str) -> None:
@@ -365,7 +370,7 @@ class Review:
         return None if verdict is None else not verdict.passed
 
     def _last_failed_trial(self) -> CheckOutcome | None:
-        verdict = list(self._verdicts.values())[-1]
+        self._reviewed.last_tried, verdict = list(self._verdicts.items())[-1]
         if verdict.passed:
             return None
         output = clipped(verdict.output, self._budget // 2)

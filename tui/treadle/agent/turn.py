@@ -18,6 +18,7 @@ from dataclasses import dataclass, replace
 from treadle.agent import seen
 from treadle.agent.calls import Batch, Calls, Repeats
 from treadle.agent.context import Context, Opening
+from treadle.agent.evidence import add_evidence
 from treadle.agent.gate import Gate
 from treadle.agent.reply import Receiver, Reply
 from treadle.agent.review import Review, Reviewed
@@ -32,6 +33,7 @@ from treadle.events import (
     Finished,
     Notice,
     Replied,
+    Route,
     Started,
     Steered,
     Usage,
@@ -100,6 +102,10 @@ class Turn:
         self.emit = stream.emit
         self.prompt = ""
         """The user's latest words in this turn."""
+        self.typed = ""
+        """The same, before a command of the project's was expanded."""
+        self.wanted_route: Route | None = None
+        """How the user wants the prompt taken, where a strategy would otherwise ask the model."""
         self.waiting = waiting
         """Prompts that were sent during the turn, and that the model has yet to get."""
         self._session = context.session
@@ -185,12 +191,16 @@ class Turn:
             self.emit(Usage(used, self.client.window, round(speed, 1)))
         return reply
 
-    async def carry_out(self, calls: Sequence[ToolCall]) -> Outcome:
-        """Run the calls of the latest reply. Each result is saved as soon as it is known."""
+    async def carry_out(self, calls: Sequence[ToolCall], with_evidence: bool = True) -> Outcome:
+        """Run the calls of the latest reply. Each result is saved as soon as it is known, with what the tests show."""
         results: list[Result] = []
         proposed = False
         async for batch in self._calls.run(calls, self.context.budget):
-            self._save_results(batch)
+            try:
+                if with_evidence:
+                    batch = await add_evidence(batch, self.project, self.emit)
+            finally:
+                self._save_results(batch)
             results += batch.results
             proposed |= batch.proposed
         all_invalid = bool(calls) and not any(self._calls.is_valid(call) for call in calls)
@@ -199,7 +209,7 @@ class Turn:
     async def call(self, call: ToolCall) -> Result:
         """Make a call in the model's name. It goes through the gate, and is shown and saved, like any other."""
         self._save_calls([call])
-        outcome = await self.carry_out([call])
+        outcome = await self.carry_out([call], with_evidence=False)
         return outcome.results[0]
 
     async def propose(self, changes: ChangeSet, note: str = "", check: str = "") -> Reviewed:
@@ -305,6 +315,7 @@ class Turn:
         self._session.append(*entries, Said(message), *seen.unrecorded(self._session.log, self.door))
         self._typed[position] = typed
         self.prompt = prompt
+        self.typed = typed
         return [*self.context.take_notices(), *self.project.unknown_command(typed), *notices]
 
     async def _attach(self, prompt: str, typed: str) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:

@@ -3,7 +3,8 @@
 treadle finds the code, asks for one code block and merges it. Rules read code and the model reads language: whatever
 depends on the meaning of the prompt is a short multiple choice. Each module calls those that stand below it:
 
-    strategy          asks what kind of request the prompt is, and hands it on to one of the next four
+    strategy          asks what kind of request the prompt is, and hands it on to one of those below
+      route           decides whether it is for a repair, from the result of a quoted command
       explanation     answers a question
       remote          runs a command on a paired machine
       repair/         makes failing tests pass

@@ -23,8 +23,9 @@ from treadle.guided.explanation import add_chosen_code, explain
 from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.recap import past_turns
 from treadle.guided.remote import remote_names, run_on_remote
-from treadle.guided.repair.command import quotes_tests, repair_command
+from treadle.guided.repair.command import Offered, offer, repair_command
 from treadle.guided.repair.failing_command import repair
+from treadle.guided.route import announce, asks_to_fix, is_for_repair, offer_quoted_tests, with_result
 from treadle.guided.selection import is_little, rank_places
 from treadle.guided.subject import Subject, new_file_names, subject_of
 from treadle.messages import Message, Request, ToolCall, wellformed
@@ -88,22 +89,47 @@ async def _dispatch(turn: Turn) -> Finished:
     turn.emit(Activity("Finding the code"))
     subject = await asyncio.to_thread(subject_of, turn.door, turn.project.index, turn.prompt)
     test_command = "" if turn.planning else await asyncio.to_thread(repair_command, turn)
+    wanted, turn.wanted_route = turn.wanted_route, None
+    if wanted == "repair":
+        return await _repair_as_told(turn, test_command)
+    offered = None if wanted == "change" else await offer_quoted_tests(turn, test_command)
     briefing = Briefing(turn, turn.prompt)
     # The files that a quoted command names are not what the prompt is about.
     if not test_command or test_command not in turn.prompt:
         briefing = await _add_evident_code(briefing, subject)
+    if wanted == "answer":
+        return await _answer_question(briefing, subject, offered, kind_is_sure=True)
+    if wanted == "change":
+        announce(turn, "change")
+        return await _change(briefing, subject)
+    return await _take_by_kind(briefing, subject, test_command, offered)
+
+
+async def _repair_as_told(turn: Turn, test_command: str) -> Finished:
+    if not test_command:
+        raise Refusal("A repair needs a command that fails. Quote one in backticks, or set one with /check.")
+    offered = await offer(turn, test_command)
+    announce(turn, "repair", offered)
+    return await repair(turn, offered)
+
+
+async def _take_by_kind(briefing: Briefing, subject: Subject, test_command: str, offered: Offered | None) -> Finished:
+    """The model says what kind of request the prompt is. `offered` is the test command, if it has been offered."""
+    turn = briefing.turn
     turn.emit(Activity("Reading the request"))
-    about_tests = quotes_tests(turn, test_command)
-    about_shown_code = about_tests or _is_about_shown_code(briefing, subject, test_command)
+    about_shown_code = _is_about_shown_code(briefing, subject, test_command)
     kind = await _choose_kind(briefing, subject, test_command, about_shown_code)
-    if kind == "repair" or (about_tests and kind == "change"):
-        ending = await repair(turn, test_command)
-        if ending:
-            return ending
+    if offered is None and await asks_to_fix(briefing, test_command, kind):
+        kind = "repair"
+        offered = await offer(turn, test_command)
+    if offered and await is_for_repair(briefing, offered, kind):
+        announce(turn, "repair", offered)
+        return await repair(turn, offered)
     if kind == "remote":
         return await run_on_remote(briefing)
     if kind == "question":
-        return await _answer_question(briefing, subject, kind_is_sure=about_shown_code)
+        return await _answer_question(briefing, subject, offered, kind_is_sure=about_shown_code or bool(offered))
+    announce(turn, "change", offered)
     if kind == "move":
         return await _move(turn, subject)
     if kind == "delete":
@@ -151,14 +177,19 @@ async def _choose_kind(briefing: Briefing, subject: Subject, test_command: str, 
     return await briefing.choose(wording.KIND, kinds)
 
 
-async def _answer_question(briefing: Briefing, subject: Subject, kind_is_sure: bool) -> Finished:
+async def _answer_question(
+    briefing: Briefing, subject: Subject, offered: Offered | None, kind_is_sure: bool
+) -> Finished:
     turn = briefing.turn
+    briefing = with_result(briefing, offered)
     if not briefing.excerpts:
         briefing, subject = await add_chosen_code(briefing, subject)
     # Asked without the code, a small model takes a wish or a bug report for a question.
     worth_asking_again = briefing.excerpts and not kind_is_sure and not turn.planning
     if worth_asking_again and await asks_for_change(turn, briefing.excerpts):
+        announce(turn, "change")
         return await _change(briefing, subject)
+    announce(turn, "answer", offered)
     return await explain(briefing, subject)
 
 

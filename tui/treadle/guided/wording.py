@@ -27,6 +27,10 @@ The tests fail, make them pass. Kind: "repair\""""
 QUESTION_OR_CHANGE = 'Is that a question about the code as it is ("question") or a request to edit it ("change")? Kind:'
 KIND = "Kind:"
 KIND_WITH_REMOTES = 'If this is about the machine {names}, its kind is "remote". Kind:'
+FIX_TESTS = "fix the failing tests"
+FIX_COMMAND = "fix the code that makes the command fail"
+ONLY_ANSWER = "only answer a question"
+OTHER_EDIT = "edit the code for another purpose"
 PLAN = "Do not write the code yet: describe the steps."
 ANSWER = "Answer in words."
 FILE_NAME = "Which file should be written for this? Give its name, with the extension."

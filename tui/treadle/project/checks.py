@@ -3,6 +3,8 @@
 A *trial* runs the command on a throwaway view of the workspace that has the changes in it. When it fails, the workspace
 is tried as it is too, so that the verdict can say whether the changes are to blame. Verdicts are remembered for a short
 while, as long as no file changes.
+
+A trial also watches the functions that its changes touch, so that the verdict can say which tests ran them.
 """
 
 import asyncio
@@ -19,10 +21,12 @@ from treadle.errors import TreadleError
 from treadle.events import Verdict
 from treadle.printable import without_key
 from treadle.project.check_suggestion import suggested_check
+from treadle.project.evidence.covering import changed_functions, tests_of, watch_for
 from treadle.shell.bash import unconfined
+from treadle.shell.coverage import Coverage, Watch
 from treadle.shell.output import closing_line, telling_lines
 from treadle.shell.sandbox import Sandbox
-from treadle.shell.trial import Replacement, run_trial
+from treadle.shell.trial import Replacement, TrialEnd, run_trial
 from treadle.tools.command import run_command
 from treadle.tools.result import Result
 from treadle.workspace.folder import Workspace
@@ -30,6 +34,8 @@ from treadle.workspace.stamps import CHANGED, stamp_of
 
 REMEMBERED_SECONDS = 120
 """A verdict also rests on what is installed, which no look at the workspace can show."""
+WATCHED_SECONDS = 30
+"""The limit on a run that only gathers coverage. What its tests have run by then still counts."""
 
 _PROPOSED = "check_proposed"
 
@@ -42,6 +48,8 @@ class _Tried:
     until: float
     allowed_seconds: float | None
     """The time limit, if it ran into it."""
+    coverage: Coverage | None
+    """What each test ran, if every file was watched."""
 
 
 class Checks:
@@ -89,30 +97,45 @@ class Checks:
         return cause
 
     async def trial(
-        self, changes: ChangeSet, command: str | None = None, seconds: float | None = None
+        self, changes: ChangeSet, command: str | None = None, seconds: float | None = None, watch_all: bool = False
     ) -> Verdict | None:
         """How `command`, or the check command, does with `changes`. None if that cannot be tried.
 
         An empty set tries the workspace as it is. A run that takes more than `seconds` fails. Cancelling ends it.
+        With `watch_all`, a call of `coverage` that follows needs no run of its own.
         """
         command = command or self.command
         seconds = seconds or self.config.command_timeout
         if not command or await self.unavailable():
             return None
         async with self._one_at_a_time:
-            verdict = await self._verdict(changes, command, seconds)
+            verdict = await self._verdict(changes, command, seconds, watch_all)
             if verdict is None:
                 return None
             if not changes:
                 return replace(verdict, failed_before=not verdict.passed)
             if verdict.passed:
                 # A pass is not kept waiting for a second run.
-                before = await self._remembered(ChangeSet(), command, seconds)
+                remembered = await self._remembered(ChangeSet(), command, seconds)
+                before = remembered.verdict if remembered else None
             else:
                 before = await self._verdict(ChangeSet(), command, seconds)
             if before is None:
                 return replace(verdict, failed_before=None)
             return replace(verdict, failed_before=not before.passed)
+
+    async def coverage(self, changes: ChangeSet, command: str, watch: Watch) -> Coverage:
+        """What each test of `command` runs with `changes`. Empty where that cannot be had."""
+        if await self.unavailable():
+            return Coverage()
+        async with self._one_at_a_time:
+            remembered = await self._remembered(changes, command, WATCHED_SECONDS)
+            if remembered and remembered.coverage:
+                return remembered.coverage
+            ran = await self._run_trial(changes, command, WATCHED_SECONDS, watch)
+        if ran is None:
+            return Coverage()
+        return ran.coverage
 
     def forget(self) -> None:
         """Something may have changed that the workspace's files do not show, as when a command installs a package."""
@@ -127,7 +150,7 @@ class Checks:
     def _proposed_key(self) -> str:
         return f"{_PROPOSED} {self.workspace.root}"
 
-    async def _remembered(self, changes: ChangeSet, command: str, seconds: float) -> Verdict | None:
+    async def _remembered(self, changes: ChangeSet, command: str, seconds: float) -> _Tried | None:
         self._tried = {key: tried for key, tried in self._tried.items() if tried.until > time.monotonic()}
         tried = self._tried.get(_key(changes, command))
         if tried is None:
@@ -137,19 +160,28 @@ class Checks:
             return None
         if tried.files != await asyncio.to_thread(self._fingerprint, time.time_ns()):
             return None
-        return tried.verdict
+        return tried
 
-    async def _verdict(self, changes: ChangeSet, command: str, seconds: float) -> Verdict | None:
-        if remembered := await self._remembered(changes, command, seconds):
-            return remembered
-        began = time.time_ns()
+    async def _run_trial(
+        self, changes: ChangeSet, command: str, seconds: float, watch: Watch | None
+    ) -> TrialEnd | None:
         try:
-            ran = await run_trial(self.sandbox, _replacements(changes), command, seconds)
+            return await run_trial(self.sandbox, _replacements(changes), command, seconds, watch)
         except (OSError, ValueError, TreadleError):
             return None
+
+    async def _verdict(
+        self, changes: ChangeSet, command: str, seconds: float, watch_all: bool = False
+    ) -> Verdict | None:
+        if remembered := await self._remembered(changes, command, seconds):
+            return remembered.verdict
+        began = time.time_ns()
+        functions = await asyncio.to_thread(changed_functions, changes)
+        watch = Watch() if watch_all else watch_for(functions)
+        ran = await self._run_trial(changes, command, seconds, watch)
         if ran is None:
             return None
-        outcome, output = ran
+        outcome, output = ran.end, ran.output
         output = without_key(output, self.config.api_key)
         if outcome.timed_out:
             output = f"{output}\nTimed out after {seconds:g} s.".lstrip()
@@ -158,10 +190,13 @@ class Checks:
             lines = telling_lines(output)
         elif last_line := closing_line(output):
             lines = (last_line,)
-        verdict = Verdict(command, not outcome.failed, outcome.seconds, lines, output=output)
+        tested = tests_of(functions, ran.coverage)
+        verdict = Verdict(command, not outcome.failed, outcome.seconds, lines, output=output, functions=tested)
         files = await asyncio.to_thread(self._fingerprint, began)
         limit = seconds if outcome.timed_out else None
-        self._tried[_key(changes, command)] = _Tried(verdict, files, time.monotonic() + REMEMBERED_SECONDS, limit)
+        coverage = ran.coverage if watch_all else None
+        until = time.monotonic() + REMEMBERED_SECONDS
+        self._tried[_key(changes, command)] = _Tried(verdict, files, until, limit, coverage)
         return verdict
 
     def _fingerprint(self, since_ns: int) -> int:

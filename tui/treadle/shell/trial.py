@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from treadle.shell.bash import CommandEnd, run_bash
+from treadle.shell.coverage import Coverage, Watch, inheriting, keeping_probes, probe_script, read_report
 from treadle.shell.output import Printout
 from treadle.shell.sandbox import Sandbox
 
@@ -41,10 +42,18 @@ class Replacement:
     """A folder above the file, which goes too once it has lost all its files."""
 
 
+@dataclass(frozen=True, slots=True)
+class TrialEnd:
+    end: CommandEnd
+    output: str
+    coverage: Coverage
+    """Empty unless the trial was watched, and its test runner is one that a probe can follow."""
+
+
 async def run_trial(
-    sandbox: Sandbox, replacements: Sequence[Replacement], command: str, seconds: float
-) -> tuple[CommandEnd, str] | None:
-    """How the command ended, and its output. None if the view could not be made."""
+    sandbox: Sandbox, replacements: Sequence[Replacement], command: str, seconds: float, watch: Watch | None = None
+) -> TrialEnd | None:
+    """None if the view could not be made."""
     printout = Printout(KEPT_BYTES)
     before = bytearray()  # The output so far, while the replacements are being unpacked.
     is_ready = False
@@ -57,15 +66,19 @@ async def run_trial(
             is_ready = bool(ready)
         printout.add(data)
 
-    with tempfile.TemporaryFile() as archive:
+    with tempfile.TemporaryFile() as archive, tempfile.TemporaryFile() as report:
         await asyncio.to_thread(_pack, archive, sandbox.root, replacements)
         first = _setup_script(sandbox.root, replacements)
-        outcome = await run_bash(
-            command, sandbox.root, seconds, take, sandbox.confine("trial"), first=first, stdin=archive
-        )
+        confine = sandbox.confine("trial")
+        if watch:
+            first += f"\n{probe_script(watch, report.fileno())}"
+            command = keeping_probes(command)
+            confine = inheriting(confine, report.fileno())
+        end = await run_bash(command, sandbox.root, seconds, take, confine, first=first, stdin=archive)
+        coverage = await asyncio.to_thread(read_report, report, not end.failed)
     if not is_ready:
         return None
-    return outcome, printout.text()
+    return TrialEnd(end, printout.text(), coverage)
 
 
 def _setup_script(root: Path, replacements: Sequence[Replacement]) -> str:

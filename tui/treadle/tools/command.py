@@ -194,7 +194,7 @@ async def run_command(
         end = replace(end, left_behind=True)
     output = without_key(kept.text(), config.api_key)
     body = f"{_ending(end, config.command_timeout)}\n{output or '(no output)'}"
-    run = CommandRun(command, output, started=end.code not in (_CANNOT_EXECUTE, _NOT_FOUND))
+    run = CommandRun(command, output, started=end.code not in (_CANNOT_EXECUTE, _NOT_FOUND), folder=folder)
     return Result(body, end.summary, "failed" if end.failed else "ok", run=run)
 
 

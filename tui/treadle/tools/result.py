@@ -6,6 +6,7 @@ alone, and nothing parses it.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from treadle.counting import listed
 from treadle.messages import Message, Status, ToolCall
@@ -25,6 +26,8 @@ class CommandRun:
     """False if no shell could be started, or if the shell could not find or execute the program."""
     first_line: int | None = 1
     """How many lines of the result's text come before the output; None if no shell started."""
+    folder: Path | None = None
+    """Where it ran."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,8 @@ class Result:
     changed: tuple[tuple[str, str], ...] = ()
     """The files that a program changed, each as a letter and a path: `("M", "a.py")`."""
     check: "CheckOutcome | None" = None
+    evidence: str = ""
+    """What the tests show about the failure or the change, such as which code is most suspect."""
     needless: bool = False
     """The call asked for a text that the file had already."""
     names: tuple[str, ...] = ()
@@ -64,6 +69,8 @@ class Result:
             text += f"\n\nChanged {self._changed_files()}"
         if self.check:
             text += f"\n{self.check.text}"
+        if self.evidence:
+            text += f"\n{self.evidence}"
         return text
 
     def message(self, call: ToolCall, content: str) -> Message:

@@ -100,6 +100,8 @@ class Feed:
                 transcript.start_call(event)
             case events.CallFinished():
                 transcript.finish_call(event)
+            case events.Routed():
+                transcript.add_notice(event.text)
             case events.Notice(text, level):
                 transcript.add_notice(text, level)
             case events.Finished(reason, message) if message:

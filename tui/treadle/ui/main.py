@@ -62,6 +62,7 @@ class MainScreen(Screen[None]):
         Binding("ctrl+t", "command('approve')", "edits unasked: on or off", show=False, id="auto_edits"),
         Binding("ctrl+c", "interrupt", "copy, clear or stop; twice quits", False, id="interrupt"),
         Binding("ctrl+d", "leave", "quit, if the prompt is empty", show=False, id="leave"),
+        Binding("f2", "command('again')", "another route", id="again", tooltip="take the last prompt by another route"),
         Binding("f1", "help", "help", id="help"),
     ]
 
@@ -197,9 +198,11 @@ class MainScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if not self.conversation:
-            return action not in ("review", "back", "stop", "changes", "page")
+            return action not in ("review", "back", "stop", "changes", "page") and parameters != ("again",)
         if action == "review":
             return self.panes.review.waiting and self.focused is not self.panes.review.view
+        if parameters == ("again",):
+            return self.conversation.agent.routed is not None and not self.conversation.busy
         stops = self.conversation.busy and not self.conversation.changes.in_front
         away = self.focused is not self.prompt or self.has_class("changes")
         if action == "stop":

@@ -10,9 +10,3 @@
 
 Which definitions are suspected is decided in `treadle.project.evidence`, which the tool loop uses too.
 """
-
-from treadle.guided.repair.broken_check import repair_if_broken as mended
-from treadle.guided.repair.command import quotes_tests, repair_command
-from treadle.guided.repair.failing_command import repair
-
-__all__ = ["mended", "quotes_tests", "repair", "repair_command"]

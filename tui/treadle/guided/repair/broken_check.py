@@ -5,7 +5,7 @@ import re
 from functools import partial
 
 from treadle.changes.changeset import ChangeSet
-from treadle.events import Activity, Notice
+from treadle.events import Activity, Notice, describe_untested
 from treadle.guided.briefing import Briefing
 from treadle.guided.repair.search import Outcome, Search, Trials
 from treadle.shell.output import closing_line
@@ -30,6 +30,8 @@ async def repair_if_broken(briefing: Briefing, changes: ChangeSet) -> tuple[Chan
     except TimeoutError:
         checks.is_slow = True
         return changes, ""
+    if verdict and verdict.passed and (untested := describe_untested(verdict.functions)):
+        turn.emit(Notice(f"`{verdict.command}` passes, but {untested}.", "warning"))
     if verdict is None or verdict.passed or verdict.failed_before is not False:
         return changes, ""
     turn.emit(Notice(f"The change breaks `{verdict.command}`. {closing_line(verdict.output)}"))

@@ -25,7 +25,10 @@ from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.repair.guessing import guess_lines
 from treadle.guided.rewrite import rewrite
 from treadle.guided.wording import tag
-from treadle.project.evidence.suspects import ASSERTION, Evidence, Inquiry, Suspect
+from treadle.project.evidence.failure import ASSERTION
+from treadle.project.evidence.findings import investigate
+from treadle.project.evidence.sources import Part
+from treadle.project.evidence.suspects import Evidence
 from treadle.quoting import clipped, fenced
 from treadle.shell.output import closing_line, telling_lines
 
@@ -83,21 +86,18 @@ class Candidates:
     turn: Turn
     staged: dict[str, FileEdit]
     output: str
-    inquiry: Inquiry
     evidence: Evidence
-    asked: Counter[Suspect] = field(default_factory=Counter)
+    asked: Counter[Part] = field(default_factory=Counter)
 
     @classmethod
     async def gather(cls, turn: Turn, staged: ChangeSet, failure: Verdict, blamed: Collection[str]) -> "Candidates":
-        by_path = {edit.path: edit for edit in staged}
-        inquiry = Inquiry(turn.door, turn.project.index, dict(by_path), blamed)
-        evidence = await asyncio.to_thread(inquiry.evidence, failure.command, failure.output, turn.prompt)
-        return cls(turn, by_path, failure.output, inquiry, evidence)
+        evidence = await investigate(turn.project, failure.command, failure.output, staged, blamed, turn.prompt)
+        return cls(turn, {edit.path: edit for edit in staged}, failure.output, evidence)
 
     @property
-    def suspect(self) -> Suspect:
+    def suspect(self) -> Part:
         """The one to try next. Each gets tries in proportion to the square of its weight."""
-        weights = dict(self.evidence.suspects)
+        weights = self.evidence.suspects
         return max(weights, key=lambda each: weights[each] ** 2 / (1 + self.asked[each]))
 
     async def ask(self, said: list[str], many: bool) -> AsyncGenerator[FileEdit]:
@@ -130,7 +130,7 @@ class Candidates:
         if found.edit and not weakens_a_test(target.file, found.edit):
             yield found.edit
 
-    async def _brief(self, suspect: Suspect, said: list[str]) -> Briefing:
+    async def _brief(self, suspect: Part, said: list[str]) -> Briefing:
         """The user's words, the failure and the suspect's code."""
         request = "\n\n".join([*said, self._describe_failure()])
         briefing = Briefing(self.turn, request, request_first=True)
@@ -139,15 +139,15 @@ class Candidates:
         excerpts = await asyncio.to_thread(show, self.turn.door, [place], words, briefing.budget, staged=self.staged)
         return replace(briefing, excerpts=excerpts)
 
-    def _failing_line(self, suspect: Suspect) -> str:
+    def _failing_line(self, suspect: Part) -> str:
         """The line of the suspect that the failure points at, if there is one."""
         line = self.evidence.lines.get(suspect)
         if not line:
             return ""
-        return self.inquiry.lines(suspect.path)[line - 1].strip()
+        return self.evidence.sources.lines(suspect.path)[line - 1].strip()
 
     def _describe_failure(self) -> str:
-        failure = "The failure:\n" + fenced("\n".join(_failure_lines(self.output)))
+        failure = "The failure:\n" + fenced("\n".join(failure_lines(self.output)))
         if not self.evidence.test:
             return failure
         test, failing_line = self.evidence.test
@@ -155,11 +155,11 @@ class Candidates:
         if test.end_line - test.start_line >= TEST_LINES:
             last = failing_line
         first = max(test.start_line - 1, last - TEST_LINES)
-        text = clipped("".join(self.inquiry.lines(test.path)[first:last]), MAX_TEST_CHARACTERS)
+        text = clipped("".join(self.evidence.sources.lines(test.path)[first:last]), MAX_TEST_CHARACTERS)
         return f"This test is right, and fails:\n{fenced(text, tag(test.path))}\n{failure}"
 
 
-def _failure_lines(output: str) -> list[str]:
+def failure_lines(output: str) -> list[str]:
     """The arguments of the failing test, where pytest prints them, and the lines that say what went wrong."""
     lines = []
     if values := _LOCAL_VALUES.search(output):
@@ -183,7 +183,7 @@ def _tactic(attempt: int, function: _Function | None, can_guess_lines: bool) -> 
     return Tactic("correct", explained=tactic.explained)
 
 
-def _function(excerpt: FileExcerpt, suspect: Suspect) -> _Function | None:
+def _function(excerpt: FileExcerpt, suspect: Part) -> _Function | None:
     """None unless the suspect is a function, and is shown whole."""
     for each in excerpt.definitions:
         if each.kind != "function" or each.end_line != suspect.end_line or not excerpt.shows(each):
@@ -196,13 +196,13 @@ def _function(excerpt: FileExcerpt, suspect: Suspect) -> _Function | None:
     return None
 
 
-def _called(suspect: Suspect) -> str:
+def _called(suspect: Part) -> str:
     if suspect.kind == "block":
         return f"this code of {suspect.path}"
-    return f"`{suspect.name.rpartition('.')[2]}`"
+    return f"`{suspect.own_name}`"
 
 
-def _correction_question(suspect: Suspect, failing_line: str, explained: bool) -> str:
+def _correction_question(suspect: Part, failing_line: str, explained: bool) -> str:
     """The question for a model that sees the bug."""
     question = ""
     if failing_line:

@@ -3,20 +3,27 @@
 import re
 import shutil
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from treadle.agent.turn import Turn
-from treadle.errors import Refusal
 from treadle.events import Verdict
 from treadle.messages import ToolCall
 from treadle.project.check_suggestion import suggested_check
+from treadle.tools.result import CommandRun
 
 _QUOTED = re.compile(r"```(?:\w*\n)?(?:\$ )?([^\n`]+)\n?```|`(?:\$ )?([^\n`]+)`|^\$ (.+)", re.MULTILINE)
 _PROGRAM = re.compile(r"(?:\w+=\S*\s+)*(\S+)")
-_TEST_RUNNER = re.compile(
-    r"(?:(?:\S*/)?(?:python[\d.]* -m )?(?:pytest|unittest)|(?:npm|npm run|yarn|pnpm|cargo|go|make) test|node --test)"
-    r"(?: [^;&|<>$]*)?"
-)
+
+
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """A command that the user was asked to let run."""
+
+    command: str
+    verdict: Verdict | None = None
+    """None if they did not."""
+    started: bool = True
+    """False if the shell could not find or execute its program."""
 
 
 def repair_command(turn: Turn) -> str:
@@ -32,25 +39,16 @@ def repair_command(turn: Turn) -> str:
     return usual
 
 
-def quotes_tests(turn: Turn, command: str) -> bool:
-    """Whether the prompt quotes a command that only runs tests. Any other may be quoted for no more than its text."""
-    if not command or command not in turn.prompt:
-        return False
-    return command == turn.project.checks.command or _TEST_RUNNER.fullmatch(command) is not None
-
-
-async def run_approved(turn: Turn, command: str, must_start: bool = False) -> Verdict | None:
-    """Run the command through the gate. None if the user does not let it run."""
+async def offer(turn: Turn, command: str) -> Offered:
+    """Run the command through the gate. The user may edit it first."""
     began = time.monotonic()
     result = await turn.call(ToolCall("execute_command", {"command": command}))
     if result.status == "refused":
-        return None
-    if result.run:
-        command = result.run.command
-        if must_start and not result.run.started:
-            raise Refusal(f"`{command}` could not start. Give the command that runs the tests, in backticks.")
+        return Offered(command)
+    run = result.run or CommandRun(command)
     output = replace(result, changed=()).text
-    return Verdict(command, result.status == "ok", time.monotonic() - began, output=output)
+    verdict = Verdict(run.command, result.status == "ok", time.monotonic() - began, output=output)
+    return Offered(run.command, verdict, run.started)
 
 
 def _quoted_commands(turn: Turn) -> list[str]:

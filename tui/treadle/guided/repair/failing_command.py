@@ -7,34 +7,44 @@ from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.errors import Refusal
 from treadle.events import Activity, Finished, Notice, Verdict
-from treadle.guided import wording
-from treadle.guided.briefing import Briefing
-from treadle.guided.repair.command import run_approved
+from treadle.guided.repair.command import Offered
 from treadle.guided.repair.in_place import repair_in_place, require_written
-from treadle.guided.repair.search import REQUESTS, Outcome, Search, Trials
+from treadle.guided.repair.search import QUICK_SECONDS, REQUESTS, Outcome, Search, Trials
 from treadle.shell.output import closing_line
 
 _VARIES_BETWEEN_RUNS = re.compile(r"\d+\.\d+|0x\w+|\d+ ?m?s\b|, \d+ warnings?")
 
 
-async def repair(turn: Turn, command: str) -> Finished | None:
-    """None if the command passes and the prompt asks for something else."""
-    failure = await run_approved(turn, command, must_start=True)
+async def repair(turn: Turn, offered: Offered) -> Finished:
+    failure = offered.verdict
     if failure is None:
-        raise Refusal(f"`{command}` was not run, so there is no failure to go by.")
+        raise Refusal(f"`{offered.command}` was not run, so there is no failure to go by.")
+    if not offered.started:
+        raise Refusal(f"`{offered.command}` could not start. Give the command that runs the tests, in backticks.")
     if failure.passed:
-        options = ["fix the failing tests", "edit the code for another purpose"]
-        if await Briefing(turn, turn.prompt).choose(wording.one_of(options), options) == options[1]:
-            return None
         return Finished("unchanged", f"Nothing was changed. `{failure.command}` passes already.")
     turn.emit(Activity("Finding the code"))
-    trial = await Trials(turn, failure).test(ChangeSet())
-    if trial and _fail_alike(trial, failure):
+    if trial := await _reproduce(turn, failure):
         return await _repair_in_trials(turn, trial)
     cause = await turn.project.checks.unavailable()
     cause = cause or "The command goes otherwise in the sandbox, so trials would not tell."
     turn.emit(Notice(f"{cause} Each candidate is proposed and then tested instead.", "warning"))
     return await repair_in_place(turn, failure)
+
+
+async def _reproduce(turn: Turn, failure: Verdict) -> Verdict | None:
+    """The same failure in a trial. A quick command is watched meanwhile, which spares it a run for coverage."""
+    trials = Trials(turn, failure)
+    if failure.seconds <= QUICK_SECONDS:
+        trial = await trials.test(ChangeSet(), watch_all=True)
+        if trial is None or _fail_alike(trial, failure):
+            return trial
+        # Being watched may be what made the difference.
+        turn.project.checks.forget()
+    trial = await trials.test(ChangeSet())
+    if trial and _fail_alike(trial, failure):
+        return trial
+    return None
 
 
 async def _repair_in_trials(turn: Turn, failure: Verdict) -> Finished:

@@ -8,7 +8,7 @@ from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
 from treadle.errors import Refusal
 from treadle.events import Finished, Verdict
-from treadle.guided.repair.command import run_approved
+from treadle.guided.repair.command import offer
 from treadle.guided.repair.search import REQUESTS, Outcome, Search
 
 
@@ -67,7 +67,8 @@ class _Files:
             return replace(self.failure, output="It was rejected.")
         if reviewed.check and self.turn.project.checks.command == command:
             return replace(self.failure, passed=reviewed.check.passed, output=reviewed.check.output)
-        return await run_approved(self.turn, command)
+        offered = await offer(self.turn, command)
+        return offered.verdict
 
     async def change_to(self, candidate: ChangeSet, note: str) -> Reviewed:
         """Propose the step from what is written now to the original files with `candidate`."""

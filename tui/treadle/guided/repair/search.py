@@ -18,7 +18,7 @@ from treadle.counting import counted
 from treadle.errors import Refusal
 from treadle.events import Activity, Finished, Notice, Verdict
 from treadle.guided.repair.candidates import Candidates
-from treadle.project.evidence.suspects import Suspect
+from treadle.project.evidence.sources import Part
 from treadle.shell.output import closing_line, tally
 
 REQUESTS = 12
@@ -71,8 +71,9 @@ class Trials:
         """A candidate may loop for ever. But one that works may take much longer than a run that ended in an error."""
         return max(60, round(3 * self.failure.seconds))
 
-    async def test(self, candidate: ChangeSet) -> Verdict | None:
-        return await self.turn.project.checks.trial(_without_idle_edits(candidate), self.failure.command, self.seconds)
+    async def test(self, candidate: ChangeSet, watch_all: bool = False) -> Verdict | None:
+        changes = _without_idle_edits(candidate)
+        return await self.turn.project.checks.trial(changes, self.failure.command, self.seconds, watch_all)
 
 
 @dataclass
@@ -223,7 +224,7 @@ def _describe(outcomes: list[Outcome]) -> str:
     return f"{result}. {closing_line(best.output)}"
 
 
-def _leads_elsewhere(further: Candidates, tried: Suspect) -> bool:
+def _leads_elsewhere(further: Candidates, tried: Part) -> bool:
     """Whether what still fails points at other code. Then one fault of several was mended."""
     if not further.evidence.suspects:
         return False

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.segment import Segment
 
 from treadle.errors import TreadleError
-from treadle.events import ChangeProposal, Decision, Verdict
+from treadle.events import ChangeProposal, Decision, Verdict, describe_untested
 from treadle.ui.lines.rows import Row, clipped, shown, wrap
 from treadle.ui.review.heads import BOLD, remark
 from treadle.ui.theme import Palette
@@ -103,10 +103,13 @@ def _outcome(verdict: Verdict | None) -> tuple[str, str, str]:
     """The mark, the style and the words for a verdict."""
     if not verdict:
         return "◐", "accent", "is running with this change"
-    if verdict.passed and verdict.failed_before:
-        return "✓", "success", "passes with this change, and fails without it"
     if verdict.passed:
-        return "✓", "success", "passes with this change"
+        words = "passes with this change"
+        if verdict.failed_before:
+            words += ", and fails without it"
+        if untested := describe_untested(verdict.functions):
+            return "✓", "warning", f"{words}, but {shown(untested)}"
+        return "✓", "success", words
     if verdict.failed_before is None:
         return "✗", "error", "fails with this change"
     if verdict.failed_before:

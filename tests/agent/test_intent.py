@@ -104,3 +104,12 @@ async def test_the_question_extends_the_request_and_is_not_saved(project, server
 async def test_an_ordinary_reply_brings_no_question(project, server, reply):
     driver = await play(project, server, reply)
     assert (questions(server), driver.of(Notice)) == ([], [])
+
+
+async def test_a_patch_in_a_plan_stays_text_and_brings_no_question(project, server):
+    write(project, FILES)
+    server.play(f"The plan:\n{PATCH}")
+    async with Driver(project, server, model=MODEL) as driver:
+        driver.agent.planning = True
+        await driver.ask()
+    assert (len(server.chats), driver.results) == (1, [])

@@ -83,7 +83,8 @@ class _ToolLoop:
             if attempt == 0 and context.is_full:
                 await self._compact()
             turn.emit(Asking(step))
-            toolbox = Toolbox(context.tools, context.catalogue.specs)
+            # In plan mode the request still lists the tools that write, but a patch in the reply is only a plan.
+            toolbox = Toolbox([tool.spec for tool in turn.tools], context.catalogue.specs)
             pieces = read_reply(turn.ask(context.request()), toolbox, turn.door.workspace, self._settle)
             try:
                 return await turn.receive(pieces, answer_due=not self._has_answered)

@@ -78,6 +78,26 @@ async def test_unattended_a_change_that_fails_for_one_file_does_not_land(project
     assert texts(project) == {"calc.py": CALC, "b.py": "B = 1\n"}
 
 
+@pytest.mark.parametrize(("pick", "calc"), [("edit b.py too", CALC), ("edit only calc.py", FIXED)])
+async def test_unattended_the_model_says_whether_an_unchanged_file_is_missing(project, server, model, pick, calc):
+    write(project, {"calc.py": CALC, "b.py": "B = 1\n"})
+    model.says(block(FIXED), block("B = 1"), picks=["edit calc.py and", pick])
+    await ask(project, server, "Fix calc.py, with b.py", approve="edits")
+    assert texts(project) == {"calc.py": calc, "b.py": "B = 1\n"}
+
+
+@pytest.mark.parametrize("pick", ["add __eq__ to Cat", "replace Dog.__eq__"])
+async def test_a_method_much_like_that_of_another_class_is_asked_about(driver, project, model, pick):
+    method = "    def __eq__(self, other):\n        return self.name == other.name and isinstance(other, {})\n"
+    dog, cat = "class Dog:\n" + method.format("Dog"), "class Cat:\n    legs = 4\n"
+    write(project, {"pets.py": f"{dog}\n\n{cat}"})
+    model.says(block(f"{cat}\n{method.format('Cat')}"), picks=[pick])
+    await driver.ask("Compare by name in pets.py")
+    added = f"{dog}\n\n{cat}\n{method.format('Cat')}"
+    replaced = f"{dog.replace('Dog)', 'Cat)')}\n\n{cat}"
+    assert texts(project)["pets.py"] == (added if pick.startswith("add") else replaced)
+
+
 async def test_unattended_a_change_is_whole_without_its_example_of_use(project, server, model):
     write(project, {"calc.py": CALC})
     model.says(block(f"{FIXED}print(add(1, 2))"))

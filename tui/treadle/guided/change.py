@@ -27,6 +27,7 @@ from treadle.tools.door import Closed
 MAX_ROUNDS = 3
 """How often a change goes back to the model for a failing check."""
 MAX_FAILURE_CHARACTERS = 1200
+_MAX_CAUSES = 3
 _WIDE_PLACES = 5
 _PLACES_BESIDE_A_NEW_FILE = 2
 
@@ -167,9 +168,8 @@ async def propose_until_done(draft: ChangeDraft) -> Finished:
 
 
 async def _propose(draft: ChangeDraft) -> Reviewed:
-    missing_parts = draft.missing_parts()
-    if missing_parts and draft.briefing.turn.lands_unasked(draft.changes):
-        raise Refusal(" ".join(["Unreviewed, a change lands whole or not at all.", *missing_parts]))
+    if draft.briefing.turn.lands_unasked(draft.changes):
+        await _refuse_if_partial(draft)
     changes, repair_note = await repair_if_broken(draft.briefing, draft.changes)
     unchanged = [f"{path} is unchanged. {problem}" for path, problem in draft.problems.items()]
     note = " ".join([*draft.notes, *unchanged, repair_note]).strip()
@@ -183,6 +183,16 @@ async def _propose(draft: ChangeDraft) -> Reviewed:
         if edit.doubted:
             raise Refusal(next(iter(edit.doubted.values())))
     return review
+
+
+async def _refuse_if_partial(draft: ChangeDraft) -> None:
+    causes = await draft.find_missing_parts()
+    if not causes:
+        return
+    sentences = ["Unreviewed, a change lands whole or not at all.", *causes[:_MAX_CAUSES]]
+    if len(causes) > _MAX_CAUSES:
+        sentences.append(f"There are {len(causes)} such parts in all.")
+    raise Refusal(" ".join([*sentences, "To choose among the parts, ask in the app without --approve."]))
 
 
 def _paths_to_redo(review: Reviewed, proposed: list[str], mend_check: bool) -> list[str]:

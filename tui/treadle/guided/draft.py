@@ -55,13 +55,26 @@ class ChangeDraft:
             sentences += [f"A part of the answer was left out of {path}. {doubt}" for doubt in doubts]
         return sentences
 
-    def missing_parts(self) -> list[str]:
-        """Why the ticked hunks are not all of the change. A file that the model left unchanged is not missing."""
-        causes = [f"{path}: {problem}" for path, problem in self.problems.items() if problem != UNCHANGED]
+    async def find_missing_parts(self) -> list[str]:
+        """Why the ticked hunks are not all of the change. Nothing if they are."""
+        causes = []
+        for path, problem in self.problems.items():
+            if await self._still_needs_change(path, problem):
+                causes.append(f"{path}: {problem}")
         for edit in self.changes:
             doubts = [*edit.doubted.values(), *self._left_out.get(edit.path, ())]
             causes += [f"{edit.path}: {doubt}" for doubt in doubts if doubt not in self._asides]
         return list(dict.fromkeys(causes))
+
+    async def _still_needs_change(self, path: str, problem: str) -> bool:
+        """A file that the model wrote nothing new for may only have been mentioned, so the model is asked."""
+        if problem not in (UNCHANGED, NO_CODE):
+            return True
+        too = f"edit {path} too"
+        options = [too, f"edit only {' and '.join(self.changes.paths)}"]
+        if problem == UNCHANGED:
+            options.reverse()
+        return await self.briefing.pick(wording.one_of(options), options) in (too, None)
 
     async def write_all(self, excerpts: Sequence[FileExcerpt], attempts: Sequence[Attempt]) -> None:
         """Asks for each of these files that has no edit yet."""

@@ -160,6 +160,9 @@ def _answered_in(excerpt: FileExcerpt, code: str, request: str) -> Iterator[Rena
         if not uses(new.own_name, request):
             continue
         olds = [each for each in gone if each.kind == new.kind and uses(each.own_name, request)]
+        # An answer may give an inner class without the module around it, which is then not its old name.
+        inner = [each for each in excerpt.definitions if each.own_name == new.own_name]
+        olds = [old for old in olds if not any(each.name.startswith(f"{old.name}.") for each in inner)]
         likeness = {each: _likeness(excerpt.lines, each, lines_of(code), new) for each in olds}
         old = max(olds, key=lambda each: (uses(each.name, request) > 0, likeness[each]), default=None)
         if old is None or likeness[old] < _ALIKE:

@@ -175,7 +175,10 @@ class Pairing:
     def _ask_which(self, new: Definition, olds: list[Definition]) -> list[Definition]:
         replacements = [f"replace {self._describe(old, olds)}" for old in olds]
         holder = self._named_class_without(new)
-        if holder:
+        if not _owners_agree(olds[0], new):
+            addition = f"add {new.own_name} to {new.owner}"
+            picked = self.choices.replace_or_add(replacements, addition, self.excerpt.target.names(new.owner))
+        elif holder:
             addition = f"add {new.own_name} to {holder.name}"
             add_first = not self.excerpt.target.names(olds[0].owner or "-")
             picked = self.choices.replace_or_add(replacements, addition, add_first)
@@ -208,10 +211,11 @@ class Pairing:
         """A class that the request names, that lacks a member of this name, and that `new` could be meant for."""
         if new.owner or not self._could_be_member(new):
             return None
-        names = {old.name for old in self.excerpt.definitions}
+        names = [old.name for old in self.excerpt.definitions if old.own_name == new.own_name]
         for old in self.excerpt.definitions:
             is_named = old.kind == "class" and self.excerpt.shows_head(old) and self.excerpt.target.names(old.name)
-            if is_named and qualified(old.name, new.own_name) not in names:
+            has_it = any(name.startswith(f"{old.name}.") for name in names)
+            if is_named and not has_it:
                 return old
         return None
 
@@ -239,8 +243,7 @@ class Pairing:
     def _is_stray_method(self, old: Definition, new: Definition) -> bool:
         """A bare method that follows a class in the answer seems to be its member, but may be another class's."""
         same_head = old.signature == new.signature and old.kind == new.kind == "function"
-        is_alike = same_head and self.excerpt.shows(old) and _SAME_BODY <= self._likeness(old, new) < 100
-        return is_alike and not self.excerpt.target.names(new.owner)
+        return same_head and self.excerpt.shows(old) and _SAME_BODY <= self._likeness(old, new) < 100
 
     def _fit(self, old: Definition, new: Definition) -> tuple[bool, bool, bool, float]:
         """How well two namesakes fit, by what counts most first."""

@@ -132,7 +132,7 @@ async def test_allowing_always_lasts_for_that_session_only(editor, server, proje
 async def test_modes_and_models_are_chosen_in_the_editor(editor, server, project):
     server.models.append(model("other:latest", ("completion", "tools", "thinking")))
     session = await editor.new(project, "plan")
-    assert [mode.id for mode in editor.opened.modes.available_modes] == ["ask", "edits", "sandboxed", "plan"]
+    assert [mode.id for mode in editor.opened.modes.available_modes] == ["ask", "reads", "edits", "sandboxed", "plan"]
     assert [option.value for option in editor.opened.config_options[1].options] == ["other:latest", MODEL]
     server.play(CREATE)
     await editor.ask("Make it.")

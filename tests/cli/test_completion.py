@@ -12,7 +12,7 @@ from treadle.config import load_config
     ("line", "offered"),
     [
         ("treadle se", {"sessions", "setup", "serve", "secret/"}),
-        ("treadle --approve ", {"none", "edits", "sandboxed", "all"}),
+        ("treadle --approve ", {"none", "reads", "edits", "sandboxed", "all"}),
         ("treadle setup --y", {"--yes"}),
         ("treadle doctor --model t", {"tiny", "tall"}),
     ],

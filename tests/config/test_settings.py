@@ -27,7 +27,7 @@ def test_the_file_reads_the_same_however_it_was_saved(home, data):
     [
         (b"model = qwen", "line 1"),
         (b'modle = "x"', "unknown setting 'modle'"),
-        (b'approve = "yes"', "none, edits, sandboxed, all"),
+        (b'approve = "yes"', "none, reads, edits, sandboxed, all"),
         (b"num_ctx = 5", "num_ctx"),
         (b'allow_commands = "ls"', "allow_commands"),
         (b'encoding = "klingon"', "unknown encoding"),

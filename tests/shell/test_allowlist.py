@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treadle.shell.allowlist import is_allowed, is_read_only, prefix_of
+from treadle.shell.allowlist import is_allowed, prefix_of
 
 ALLOWED = ["ls", "git status", "printf", "test"]
 CHAINED = [
@@ -152,8 +152,3 @@ def test_bash_runs_nothing_else_for_an_allowed_chain(pieces):
     command = f"true {''.join(pieces)}"
     if is_allowed(command, ["true"]):
         assert subprocess.run(["bash", "-c", command], capture_output=True).stderr == b""
-
-
-def test_read_only_commands_are_known_by_every_part():
-    assert all(map(is_read_only, ["git log -5", "git --no-pager diff | head", "cd src && grep -rn 'a b' ."]))
-    assert not any(map(is_read_only, ["git commit", "ls > a", "ls; rm a", "python a.py", ""]))

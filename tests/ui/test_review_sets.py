@@ -118,6 +118,14 @@ async def test_a_lasting_grant_takes_a_second_step(project, server, keys, decisi
         assert await answer == decision
 
 
+async def test_one_key_asks_for_a_dry_run(project, server):
+    async with running(project, server, (80, 24)) as user:
+        answer = asyncio.create_task(user.panes.review.ask(CommandProposal("make fmt", "/shop", can_dry_run=True)))
+        await user.sees("d diff first")
+        await user.reviews("d")
+        assert await answer == Decision(True, dry_run=True)
+
+
 async def test_a_command_that_leaves_the_sandbox_says_why_and_cannot_be_put_back_in_it(project, server):
     async with running(project, server) as user:
         command = CommandProposal("npm install", "/shop", reason="It needs the network")
@@ -125,3 +133,22 @@ async def test_a_command_that_leaves_the_sandbox_says_why_and_cannot_be_put_back
         await user.sees("! It needs the network")
         await user.reviews("ctrl+x", "n")
         assert await answer == Decision(False)
+
+
+async def test_a_check_that_needs_a_hidden_file_says_so_and_one_key_opens_it(project, server):
+    opened = []
+
+    async def trial(changes):
+        if opened:
+            return Verdict("pytest -q", True, 1)
+        return Verdict("pytest -q", False, 1, failed_before=True, needs=".env", needed_file=".env")
+
+    proposal = proposal_of(EDIT, check="pytest -q", trial=trial, open_for_trials=opened.append)
+    async with running(project, server, (80, 24)) as user:
+        answer = asyncio.create_task(user.panes.review.review(proposal))
+        await user.sees("○ pytest -q could not be tried: needs .env", "u let the check read it")
+        await user.reviews("u")
+        await user.sees("passes with this change")
+        assert opened == [".env"] and not answer.done()
+        await user.reviews("y")
+        await answer

@@ -81,6 +81,10 @@ class Verdict:
     failed_before: bool | None = None
     """Whether the check fails without the change too; None if that is not known."""
     output: str = ""
+    needs: str = ""
+    """What the check lacks in the sandbox, with the change or without it. If set, the verdict says nothing of it."""
+    needed_file: str = ""
+    """The likely secret of the workspace that it needs, which `ChangeProposal.open_for_trials` can open."""
     functions: tuple[ChangedFunction, ...] = ()
     """The changed functions of which it is known which tests ran them."""
 
@@ -96,6 +100,10 @@ class ChangeProposal:
     """The command that `trial` runs."""
     trial: Callable[[ChangeSet], Awaitable[Verdict | None]] | None = None
     """Tries any version of the change, leaving the user's files alone. Gives None if it could not be tried."""
+    open_for_trials: Callable[[str], None] | None = None
+    """Lets trials read a verdict's `needed_file`, until treadle ends."""
+    always_asks: bool = False
+    """The user has asked to see this set, so it waits even when edits are approved in advance."""
 
     def decisions(self, decision: "Decision") -> tuple["Decision", ...]:
         """The answer for each file."""
@@ -120,6 +128,8 @@ class CommandProposal:
     """What the command names that undo cannot put back."""
     background: bool = False
     """It is to run as a job, which undo does not record."""
+    can_dry_run: bool = False
+    """Whether `Decision.dry_run` is on offer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +161,8 @@ class Decision:
     """The answer for each file of a `ChangeProposal`, in its order; None approves them all."""
     mend: bool = False
     """With a rejection: the change is wanted, but its trial failed, and the model is to mend it."""
+    dry_run: bool = False
+    """Run this command only on an overlay of the workspace, and propose what it changes there."""
 
 
 Approver = Callable[[Proposal], Awaitable[Decision]]

@@ -204,7 +204,7 @@ async def test_plan_mode_reads_history_and_can_change_nothing(user, project):
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Begin"]):
         git(project, *arguments)
     assert "Begin" in (await user.run("git log --oneline | head -3 && git status -s", planning=True)).text
-    assert (await user.run("sort -o a.txt a.txt; find . -name a.txt -delete", planning=True)).status == "failed"
+    assert (await user.run("uniq a.txt b; sed -n 'w a.txt' a.txt", planning=True)).status == "failed"
     with pytest.raises(Refusal):
         await user.run("touch b", planning=True)
     assert (project / "a.txt").read_text() == "b\na\n" and user.questions == []

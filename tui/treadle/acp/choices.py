@@ -12,6 +12,7 @@ from treadle.config.settings import Think
 
 _MODES = {
     "ask": "Every edit and command waits for you",
+    "reads": "Commands that only read run unasked in the read-only sandbox",
     "edits": "Edits go through unasked",
     "sandboxed": "Edits go through, and commands run unasked inside the sandbox",
     "plan": "The model can read but not change anything",
@@ -75,9 +76,17 @@ class Choices:
             agent.set_think(value)
         else:
             _require_one_of("mode", value, self._modes)
-            level = "none" if value in ("ask", "plan") else value
-            await agent.set_approve(level)
+            await agent.set_approve(self._level_of(value))
             agent.planning = value == "plan"
+
+    def _level_of(self, mode: str) -> str:
+        if mode == "ask":
+            return "none"
+        if mode != "plan":
+            return mode
+        if self._agent.config.approve == "none":
+            return "none"
+        return "reads"
 
     async def tell(self) -> None:
         """Bring the editor's pickers up to date."""

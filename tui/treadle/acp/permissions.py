@@ -9,6 +9,7 @@ from treadle.acp.relay import Relay
 from treadle.acp.wire import Json
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
+from treadle.config.settings import ASKING_ABOUT_EDITS
 from treadle.errors import TreadleError
 from treadle.events import (
     ActionProposal,
@@ -64,7 +65,7 @@ class Permissions:
         if any(file.edit.doubted for file in files):
             whole = tuple(Decision(True, frozenset(range(len(file.edit.hunks)))) for file in files)
             offers["whole"] = "Allow with the parts in doubt", Decision(True, files=whole)
-        if self.agent.overview().approve == "none" and not self.agent.planning:
+        if self.agent.overview().approve in ASKING_ABOUT_EDITS and not self.agent.planning:
             offers["always"] = "Allow all edits for this session", _ALWAYS
         subject = files[0].edit.path if len(files) == 1 else f"{len(files)} files"
         places = [location(file.edit, root) for file in files]
@@ -118,6 +119,8 @@ class Permissions:
         offers: _Offers = {"allow": ("Allow", _ONCE)}
         if proposal.prefix and not proposal.reason:
             offers["always"] = f"Allow `{proposal.prefix}` for this session", _ALWAYS
+        if proposal.can_dry_run:
+            offers["dry_run"] = "Show its changes first", Decision(True, dry_run=True)
         command = revealed(proposal.command)
         content = [verbatim(command, "sh", most=None), prose(f"In {proposal.folder}. {proposal.reason}".strip())]
         if proposal.warning:
@@ -151,6 +154,8 @@ def diffs(edits: Iterable[FileEdit], root: Path) -> list[Json]:
 
 
 def _outcome(verdict: Verdict) -> str:
+    if verdict.needs:
+        return f"○ `{verdict.command}` could not be tried: needs {verdict.needs}. The sandbox's settings can open that."
     if verdict.passed:
         words = f"✓ `{verdict.command}` passes with this change"
         if verdict.failed_before:

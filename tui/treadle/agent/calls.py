@@ -11,11 +11,12 @@ import logging
 import re
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
 from treadle.agent.commands import Author, run_recorded
+from treadle.agent.dry_runs import review_dry_run
 from treadle.agent.gate import Gate
 from treadle.agent.review import Review, Reviewed
 from treadle.agent.writes import Writes
@@ -25,7 +26,7 @@ from treadle.changes.staging import Staging
 from treadle.counting import counted
 from treadle.errors import Refusal, TreadleError
 from treadle.event_stream import EventStream
-from treadle.events import CallOutput, CommandProposal
+from treadle.events import ActionProposal, CallOutput, CommandProposal, Decision
 from treadle.journal.journal import Journal
 from treadle.messages import ToolCall
 from treadle.project.project import Project
@@ -118,21 +119,43 @@ class Calls:
         try:
             prepared = await self._prepare(call, Staging(self._project.buffers), budget)
             if isinstance(prepared, Pending):
-                return await self._apply_if_approved(call, prepared)
+                return await self._carry_out(call, prepared, budget)
         except Exception as error:
             return _failure(call, error)
         assert isinstance(prepared, Result), "only a tool that writes gives changes"
         return prepared
 
-    async def _apply_if_approved(self, call: ToolCall, pending: Pending) -> Result:
-        decision = await self._gate.ask(pending.proposal, self._stream)
+    async def _carry_out(self, call: ToolCall, pending: Pending, budget: int) -> Result:
+        """Carry out an effect: as a mere read if that will do, and otherwise as the gate decides."""
+        if pending.read and self._gate.tries_as_read(pending.proposal):
+            result = await pending.read()
+            if result:
+                return result
+        decision = await self._gate.ask(await self._with_dry_run_offered(pending), self._stream)
         if not decision.approved:
             return reports.rejection("The user rejected this, and it was not run.", decision)
+        if not decision.dry_run:
+            return await self._apply(call, pending, decision)
+        if pending.dry_runner is None:
+            raise Refusal("The user asked for a dry run, which this call cannot have. Nothing ran.")
+        outcome = await pending.dry_runner.run(decision)
+        if isinstance(outcome, Pending):
+            return await self._carry_out(call, outcome, budget)
+        review = Review(self._project, self._journal, self._gate, self._stream, budget)
+        return await review_dry_run(outcome, call, review, self._project.door, budget)
+
+    async def _with_dry_run_offered(self, pending: Pending) -> CommandProposal | ActionProposal:
+        proposal = pending.proposal
+        if not isinstance(proposal, CommandProposal) or not pending.dry_runner or self._gate.passes(proposal):
+            return proposal
+        return replace(proposal, can_dry_run=await pending.dry_runner.is_possible())
+
+    async def _apply(self, call: ToolCall, pending: Pending, decision: Decision) -> Result:
         command = ""
         if isinstance(pending.proposal, CommandProposal):
             command = decision.text or pending.proposal.command
         # Whatever changes while a command only reads is the user's own work, which undo must leave alone.
-        only_reads = bool(command) and cannot_write(command)
+        only_reads = bool(command) and (self.planning or cannot_write(command))
         if only_reads or not self._runs(call):
             return await pending.apply(decision)
         run = partial(pending.apply, decision)

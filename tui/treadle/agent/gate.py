@@ -11,6 +11,7 @@ from pathlib import Path
 
 from treadle.changes.edit import FileEdit
 from treadle.config import Config, add_to_setting
+from treadle.config.settings import ASKING_ABOUT_EDITS
 from treadle.errors import TreadleError
 from treadle.event_stream import EventStream
 from treadle.events import (
@@ -72,12 +73,16 @@ class Gate:
             return True
         match proposal:
             case ChangeProposal(files):
-                return all(self.passes(file) for file in files)
+                return not proposal.always_asks and all(self.passes(file) for file in files)
             case FileProposal():
-                return self.level != "none" and not proposal.sensitive
+                return self.level not in ASKING_ABOUT_EDITS and not proposal.sensitive
             case CommandProposal() if not proposal.reason:
                 return self.level == "sandboxed" or self._is_allowed(proposal.command)
         return False
+
+    def tries_as_read(self, proposal: Proposal) -> bool:
+        """Whether a command that would ask may first be tried in the read-only sandbox."""
+        return self.level != "none" and not self.passes(proposal)
 
     def asks_reviewer(self, proposal: FileProposal | ChangeProposal) -> bool:
         return self._reviewer is not None and not self.passes(proposal)
@@ -160,7 +165,7 @@ class Gate:
             return
         if not decision.always:
             return
-        if isinstance(proposal, FileProposal | ChangeProposal) and self.level == "none":
+        if isinstance(proposal, FileProposal | ChangeProposal) and self.level in ASKING_ABOUT_EDITS:
             self.level = "edits"
         elif isinstance(proposal, CommandProposal) and proposal.prefix:
             self._allow(proposal.prefix, decision, stream)

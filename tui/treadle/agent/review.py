@@ -97,7 +97,12 @@ class Review:
         self._edited_by_user: set[str] = set()
 
     async def run(
-        self, changes: ChangeSet, calls: Mapping[str, Sequence[ToolCall]], note: str = "", check: str = ""
+        self,
+        changes: ChangeSet,
+        calls: Mapping[str, Sequence[ToolCall]],
+        note: str = "",
+        check: str = "",
+        always_asks: bool = False,
     ) -> Reviewed:
         """`calls` has the calls behind each file. A `check` is tried in place of the project's own."""
         project_check = self._project.checks.command
@@ -110,7 +115,7 @@ class Review:
             return self._reviewed
         edits = self._rebase(list(changes))
         while edits:
-            proposal = await self._make_proposal(edits, note, check)
+            proposal = replace(await self._make_proposal(edits, note, check), always_asks=always_asks)
             edits = self._rebase(await self._ask_and_apply(edits, proposal, calls))
         applied = self._reviewed.applied
         if applied and check and check == project_check:
@@ -196,7 +201,7 @@ class Review:
         if conflicts := self._reviewed.paths("failed"):
             note = f"{note} Left out, since it conflicts with the disk: {', '.join(conflicts)}.".strip()
         trial = partial(self._try, check) if check else None
-        return ChangeProposal(tuple(files), note, check, trial)
+        return ChangeProposal(tuple(files), note, check, trial, self._project.checks.open_for_trials)
 
     def _with_disk_warnings(self, file: FileProposal) -> FileProposal:
         """Add what depends on the file's place and state, not on the change."""
@@ -234,7 +239,7 @@ class Review:
     async def _try(self, check: str, changes: ChangeSet) -> Verdict | None:
         checks = self._project.checks
         verdict = await checks.trial(changes, check)
-        if verdict:
+        if verdict and not verdict.needs:
             self._verdicts[changes] = verdict
         elif cause := await checks.take_unavailable():
             self._warn(f"{cause} The check runs after you approve instead.")

@@ -27,7 +27,7 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--protocol", choices=get_args(ProtocolName), help="how to speak to the model (default: auto)")
     parser.add_argument("--num-ctx", metavar="N", type=at_least(MIN_WINDOW), help="the window, in tokens")
     parser.add_argument("--temperature", metavar="T", type=float, help="default: the model's own")
-    parser.add_argument("--approve", choices=get_args(Approve), help="what goes through unasked (default: none)")
+    parser.add_argument("--approve", choices=get_args(Approve), help="what goes through unasked (default: reads)")
     parser.add_argument("--max-steps", metavar="N", type=at_least(1), help="model replies in one turn (default: 50)")
 
 

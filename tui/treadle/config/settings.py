@@ -11,7 +11,8 @@ from treadle.config.folders import Folders, real_folder
 from treadle.config.state import State
 
 ProtocolName = Literal["auto", "native", "xml", "plain"]
-Approve = Literal["none", "edits", "sandboxed", "all"]
+Approve = Literal["none", "reads", "edits", "sandboxed", "all"]
+ASKING_ABOUT_EDITS = ("none", "reads")
 Think = Literal["auto", "on", "off", "low", "medium", "high"]
 
 MIN_WINDOW = 1024
@@ -53,7 +54,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     backend: BackendName = "ollama"
     protocol: ProtocolName = "auto"
     num_ctx: Annotated[int, Meta(ge=MIN_WINDOW)] | None = None
-    approve: Approve = "none"
+    approve: Approve = "reads"
     max_steps: Annotated[int, Meta(ge=1)] = 50
     temperature: Annotated[float, Meta(ge=0)] | None = None
     think: Think = "auto"

@@ -24,6 +24,7 @@ from treadle.project.check_suggestion import suggested_check
 from treadle.project.evidence.covering import changed_functions, tests_of, watch_for
 from treadle.shell.bash import unconfined
 from treadle.shell.coverage import Coverage, Watch
+from treadle.shell.denials import needs_in
 from treadle.shell.output import closing_line, telling_lines
 from treadle.shell.sandbox import Sandbox
 from treadle.shell.trial import Replacement, TrialEnd, run_trial
@@ -122,7 +123,15 @@ class Checks:
                 before = await self._verdict(ChangeSet(), command, seconds)
             if before is None:
                 return replace(verdict, failed_before=None)
-            return replace(verdict, failed_before=not before.passed)
+            verdict = replace(verdict, failed_before=not before.passed)
+            if verdict.passed or before.passed:
+                return verdict
+            return await self._with_need(verdict, before)
+
+    def open_for_trials(self, name: str) -> None:
+        """Let trials read a likely secret of the workspace. The model's commands still cannot."""
+        self.sandbox.opened_for_trials.append(self.sandbox.root / name)
+        self.forget()
 
     async def coverage(self, changes: ChangeSet, command: str, watch: Watch) -> Coverage:
         """What each test of `command` runs with `changes`. Empty where that cannot be had."""
@@ -149,6 +158,22 @@ class Checks:
     @property
     def _proposed_key(self) -> str:
         return f"{_PROPOSED} {self.workspace.root}"
+
+    async def _with_need(self, verdict: Verdict, before: Verdict) -> Verdict:
+        """Add what the sandbox kept from both runs. What only the change asks for is never offered to it."""
+        root = self.sandbox.root
+        view = await self.sandbox.view("trial")
+        needs = needs_in(verdict.output, view, root)
+        for need in needs_in(before.output, view, root):
+            if need.kind == "path" and need in needs and need.path:
+                if need.path.is_relative_to(root) and need.path.is_file():
+                    name = str(need.path.relative_to(root))
+                    return replace(verdict, needs=name, needed_file=name)
+                return replace(verdict, needs=need.words)
+        for need in needs_in("\n".join(before.lines), view, root):
+            if need.kind == "network" and need in needs:
+                return replace(verdict, needs=need.words)
+        return verdict
 
     async def _remembered(self, changes: ChangeSet, command: str, seconds: float) -> _Tried | None:
         self._tried = {key: tried for key, tried in self._tried.items() if tried.until > time.monotonic()}

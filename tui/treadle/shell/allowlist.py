@@ -34,12 +34,6 @@ _CANNOT_WRITE = (
     "ls cat head tail wc grep egrep fgrep stat du df pwd cd echo which basename dirname realpath readlink cut tr nl "
     "tac column comm cmp diff jq od sha256sum md5sum date uname true"
 )
-# These can write, as in `sed -i` or `find -delete`. Plan mode relies on its read-only sandbox to stop that.
-_READ_ONLY = f"{_CANNOT_WRITE} rg find fd tree file sort uniq sed xxd"
-_READ_ONLY_GIT = (
-    "log show diff status blame grep shortlog describe branch tag reflog ls-files ls-tree rev-parse rev-list "
-    "cat-file merge-base show-ref for-each-ref"
-)
 
 
 def is_allowed(command: str, prefixes: Iterable[str]) -> bool:
@@ -57,14 +51,6 @@ def arguments_of(command: str) -> list[str]:
     for words in _words_of_parts(command):
         arguments += words[1:]
     return arguments
-
-
-def is_read_only(command: str) -> bool:
-    """Whether each part of `command` is a program for looking at things. Only a sandbox can hold it to that."""
-    prefixes = _READ_ONLY.split()
-    for subcommand in _READ_ONLY_GIT.split():
-        prefixes += [f"git {subcommand}", f"git --no-pager {subcommand}"]
-    return is_allowed(command, prefixes)
 
 
 def cannot_write(command: str) -> bool:

@@ -130,6 +130,18 @@ class Sandbox:
         confiner = await self.confiner()
         return self._view(confiner, await self._find_guarded(purpose), purpose)
 
+    @asynccontextmanager
+    async def layers(self) -> AsyncIterator[Path]:
+        """A folder for `confine`'s `layers`. It goes afterwards, even if treadle is killed."""
+        folder = Path(tempfile.mkdtemp(prefix="treadle-dry-run-")).resolve()
+        remover = Lifeline(_REMOVE, str(folder))
+        try:
+            (folder / "upper").mkdir()
+            (folder / "work").mkdir()
+            yield folder
+        finally:
+            await asyncio.to_thread(remover.pull)
+
     async def close(self) -> None:
         loopback, temporary = self._loopback, self._temporary
         self._loopback = self._temporary = None

@@ -12,6 +12,7 @@ from typing import Any
 
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
+from treadle.changes.overlay import Written
 from treadle.changes.staging import Staging
 from treadle.errors import Refusal
 from treadle.events import ActionProposal, CallStarted, CommandProposal, Decision
@@ -48,6 +49,24 @@ class Pending:
 
     proposal: CommandProposal | ActionProposal
     apply: Callable[[Decision], Awaitable[Result]]
+    read: Callable[[], Awaitable[Result | None]] | None = None
+    """Gets the same result with no effect at all, so with no approval. Gives None where that cannot be done."""
+    dry_runner: "DryRunner | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class DryRun:
+    """A command that has run on an overlay of the workspace."""
+
+    result: Result
+    written: Written
+
+
+@dataclass(frozen=True, slots=True)
+class DryRunner:
+    is_possible: Callable[[], Awaitable[bool]]
+    run: Callable[[Decision], Awaitable[DryRun | Pending]]
+    """If the dry run does not work out, this gives the effect back, with the cause in its proposal."""
 
 
 Prepared = Result | FileEdit | ChangeSet | Pending

@@ -1,28 +1,34 @@
 """`execute_command`: a shell command in the workspace, bare or in the sandbox, waited for or in the background."""
 
+import asyncio
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
+from treadle.changes.overlay import read_overlay
 from treadle.config import Config
 from treadle.errors import Refusal, TreadleError
 from treadle.events import CommandProposal, Decision
 from treadle.messages import Spellings
 from treadle.printable import without_key
-from treadle.shell.allowlist import is_read_only, prefix_of
+from treadle.shell.allowlist import prefix_of
 from treadle.shell.bash import CommandEnd, Confine, run_bash, unconfined
 from treadle.shell.denials import denied
 from treadle.shell.feed import OutputFeed
 from treadle.shell.jobs import Jobs
 from treadle.shell.output import Printout
 from treadle.shell.process import shortened
+from treadle.shell.reading import as_reading
 from treadle.shell.sandbox import Sandbox
-from treadle.tools.base import Caption, Pending, Scope, Tool
+from treadle.tools.base import Caption, DryRun, DryRunner, Pending, Scope, Tool
 from treadle.tools.jobs import job_report, job_tools
+from treadle.tools.read_only import names_something_hidden, was_hindered, with_hidden_files_named
 from treadle.tools.result import CommandRun, Result
 from treadle.tools.typed import CWD_SPELLINGS, Flag, Unlisted, typed_tool
 from treadle.workspace.secrets import is_secret
@@ -77,15 +83,11 @@ def command_tools(config: Config, jobs: Jobs) -> list[Tool]:
         command = _checked(arguments.command)
         invocation = _Invocation(config, jobs, scope, _folder(arguments.folder, scope), arguments.in_background)
         if scope.planning:
-            return await invocation.run_read_only(command)
+            return await invocation.pending_in_plan_mode(command)
         proposal = CommandProposal(
             command, str(invocation.folder), prefix_of(command), background=invocation.background
         )
-
-        async def apply(decision: Decision) -> Result:
-            return await invocation.run_as_decided(command, decision, confined=decision.sandboxed)
-
-        return Pending(proposal, apply)
+        return invocation.pending(proposal)
 
     execute = typed_tool(
         "execute_command",
@@ -113,9 +115,34 @@ class _Invocation:
     def sandbox(self) -> Sandbox:
         return self.jobs.sandbox(self.config, self.scope.workspace.root, is_secret)
 
-    async def run_as_decided(self, command: str, decision: Decision, confined: bool) -> Result:
+    def pending(self, proposal: CommandProposal) -> Pending:
+        command = proposal.command
+
+        async def apply(decision: Decision) -> Result:
+            run = _Invocation.run_confined if decision.sandboxed else _Invocation.run
+            return await self.run_as_decided(command, decision, run)
+
+        if self.background:
+            return Pending(proposal, apply)
+        dry_runner = DryRunner(self._can_dry_run, partial(self._dry_run, proposal))
+        return Pending(proposal, apply, partial(self._read, command), dry_runner)
+
+    async def pending_in_plan_mode(self, command: str) -> Pending:
+        """Whoever approves it, it runs only in the read-only sandbox."""
+        if self.background or not as_reading(command):
+            raise Refusal("In plan mode only commands that read may run, such as git log or ls. Put this in the plan.")
+        try:
+            await self.sandbox.confiner()
+        except TreadleError as error:
+            raise Refusal(f"No command can run in plan mode here, so use the tools that read. {error}") from None
+        proposal = CommandProposal(command, str(self.folder), reason="In plan mode it runs in the read-only sandbox.")
+        apply = partial(self.run_as_decided, command, run=_Invocation.run_read_only)
+        return Pending(proposal, apply, partial(self.run_read_only, command))
+
+    async def run_as_decided(
+        self, command: str, decision: Decision, run: Callable[["_Invocation", str], Awaitable[Result]]
+    ) -> Result:
         """Run the command, or what the user made of it."""
-        run = _Invocation.run_confined if confined else _Invocation.run
         if decision.text is None or decision.text.strip() == command:
             return await run(self, command)
         edited = decision.text.strip()
@@ -157,19 +184,70 @@ class _Invocation:
         decision = await self.scope.ask(CommandProposal(command, str(self.folder), reason=reason))
         if decision.approved and not decision.sandboxed:
             self.scope.output("\n[again, outside the sandbox]\n")
-            result = await self.run_as_decided(command, decision, confined=False)
+            result = await self.run_as_decided(command, decision, _Invocation.run)
             return replace(result, summary=f"outside the sandbox, {result.summary}")
         body = f"{failure.body}\nIt ran in a sandbox and seems to need {need}. It may not run outside."
         return replace(failure, body=body, advice="Do without it, or tell the user.", note=decision.note)
 
     async def run_read_only(self, command: str) -> Result:
-        if self.background or not is_read_only(command):
-            raise Refusal("In plan mode only commands that read may run, such as git log or ls. Put this in the plan.")
+        result = await self.run(command, self.sandbox.confine("reading"))
+        if result.run is None or not result.run.output:
+            return result
+        return with_hidden_files_named(result, await self.sandbox.view("reading"), self.sandbox.guarded.top)
+
+    async def _read(self, command: str) -> Result | None:
+        """The result in the read-only sandbox. None if the command may do more than read, or needs what is hidden."""
+        reading = as_reading(command)
+        if reading is None:
+            return None
         try:
-            await self.sandbox.confiner()
-        except TreadleError as error:
-            raise Refusal(f"No command can run in plan mode here, so use the tools that read. {error}") from None
-        return await self.run(command, self.sandbox.confine("reading"))
+            view = await self.sandbox.view("reading")
+        except TreadleError:
+            return None
+        project = self.sandbox.guarded.top
+        if names_something_hidden(reading, view, self.folder, project):
+            return None
+        result = await self.run(command, self.sandbox.confine("reading"))
+        if was_hindered(result, view, self.folder, project):
+            self.scope.output("\n[The read-only sandbox was in its way. Nothing was changed.]\n")
+            return None
+        return with_hidden_files_named(result, view, project)
+
+    async def _can_dry_run(self) -> bool:
+        try:
+            return not (await self.sandbox.confiner()).no_overlays
+        except TreadleError:
+            return False
+
+    async def _dry_run(self, proposal: CommandProposal, decision: Decision) -> DryRun | Pending:
+        try:
+            return await self._run_on_overlay(proposal.command, decision)
+        except (TreadleError, OSError) as error:
+            reason = f"The dry run changed nothing and has no diff: {str(error).rstrip('.')}. Run the command itself?"
+        original = self.pending(proposal)
+
+        async def apply(second: Decision) -> Result:
+            return await original.apply(replace(second, text=second.text or decision.text))
+
+        return Pending(CommandProposal(decision.text or proposal.command, proposal.folder, reason=reason), apply)
+
+    async def _run_on_overlay(self, command: str, decision: Decision) -> DryRun:
+        """Raises a TreadleError that says why, if the sandbox was in its way or what it wrote cannot be reviewed."""
+        if not await self._can_dry_run():
+            raise TreadleError("this system cannot lay an overlay over the workspace")
+        # The other half of the budget is for the diff.
+        halved = replace(self, scope=replace(self.scope, budget=self.scope.budget // 2))
+        began = time.time_ns()
+        async with self.sandbox.layers() as layers:
+            run = partial(_Invocation.run, confine=self.sandbox.confine("dry run", layers=layers))
+            result = await halved.run_as_decided(command, decision, run)
+            if result.status == "failed" and result.run:
+                need = denied(result.run.output, await self.sandbox.view("dry run"), self.folder)
+                if need:
+                    raise TreadleError(f"it seems to need {need.words}")
+            encoding = self.scope.workspace.encoding
+            written = await asyncio.to_thread(read_overlay, layers / "upper", self.sandbox.root, encoding, began)
+        return DryRun(result, written)
 
 
 async def run_command(

@@ -47,6 +47,8 @@ _ANSWERS = {
     "edit_outside": "Opening your editor…",
     "trial_output": "Opening the output…",
     "always": "Always…",
+    "dry_run": "Starting a dry run…",
+    "open_needed": "Opening it for the check…",
     "sandbox": "Switching to the sandbox…",
 }
 """The ids of the bindings that cannot be taken back, each with what the frame says while the guard holds its key."""
@@ -58,6 +60,8 @@ class ReviewPane(Vertical):
         Binding("y", "approve", "approve", id="approve", tooltip="approve what is ticked"),
         Binding("n", "reject", "reject", id="reject"),
         Binding("r", "reason", "reason", id="reason", tooltip="reject, with a reason that the model reads"),
+        Binding("d", "dry_run", "diff first", id="dry_run", tooltip="run it on a copy, and review what it changes"),
+        Binding("u", "open_needed", "let the check read it", id="open_needed", tooltip="open the file that it needs"),
         Binding("space", "tick", "tick", id="tick", tooltip="tick or untick the file or the hunk"),
         Binding("left", "browse(-1)", "previous file", show=False, id="previous_file", priority=True),
         Binding("right", "browse(1)", "next file", id="next_file", priority=True),
@@ -184,11 +188,11 @@ class ReviewPane(Vertical):
         self._start("trial", partial(self.summary.trial.run, again=bool(self._tried)))
         self._tried = version
 
-    def _approve(self, reach: Reach | None = None, sandboxed: bool = False) -> None:
+    def _approve(self, reach: Reach | None = None, sandboxed: bool = False, dry_run: bool = False) -> None:
         if not self._question:
             return
         try:
-            decision = replace(self._question.approval(), sandboxed=sandboxed)
+            decision = replace(self._question.approval(), sandboxed=sandboxed, dry_run=dry_run)
         except TreadleError as error:
             self._say(str(error))
             return
@@ -377,7 +381,9 @@ class ReviewPane(Vertical):
             return True
         if not (self._question and self.waiting):
             return False
-        if action == "output":
+        if action == "open_needed":
+            allowed = bool(self.summary.trial and self.summary.trial.needed_file)
+        elif action == "output":
             trial = self.summary.trial
             allowed = bool(trial and trial.verdict and trial.verdict.output)
         else:
@@ -392,6 +398,17 @@ class ReviewPane(Vertical):
 
     def action_sandbox(self) -> None:
         self._approve(sandboxed=True)
+
+    def action_dry_run(self) -> None:
+        self._approve(dry_run=True)
+
+    def action_open_needed(self) -> None:
+        trial = self.summary.trial
+        if trial and trial.needed_file and trial.proposal.open_for_trials:
+            trial.proposal.open_for_trials(trial.needed_file)
+            self._tried = []
+            self._try_ticked()
+            self._redraw_summary()
 
     def action_always(self) -> None:
         if self._question:

@@ -37,9 +37,11 @@ class Question:
     def allows(self, action: str) -> bool:
         """Whether this action of the pane makes sense for this kind of proposal."""
         if isinstance(self.proposal, ChangeProposal):
-            return action != "sandbox"
+            return action not in ("sandbox", "dry_run")
         if isinstance(self.proposal, ActionProposal):
             return action in ("approve", "reject", "reason")
+        if action == "dry_run":
+            return self.proposal.can_dry_run
         if action == "always":
             return bool(self.proposal.prefix)
         if action == "sandbox":

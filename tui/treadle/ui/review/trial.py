@@ -28,6 +28,10 @@ class TrialRun:
         self.trouble = ""
         self._started = time.monotonic()
 
+    @property
+    def needed_file(self) -> str:
+        return self.verdict.needed_file if self.verdict else ""
+
     async def run(self, again: bool) -> None:
         assert self.proposal.trial
         if again:
@@ -103,6 +107,8 @@ def _outcome(verdict: Verdict | None) -> tuple[str, str, str]:
     """The mark, the style and the words for a verdict."""
     if not verdict:
         return "◐", "accent", "is running with this change"
+    if verdict.needs:
+        return "○", "warning", f"could not be tried: needs {shown(verdict.needs)}"
     if verdict.passed:
         words = "passes with this change"
         if verdict.failed_before:

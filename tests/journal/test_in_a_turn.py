@@ -12,7 +12,7 @@ async def test_the_review_warns_of_what_is_beyond_undo_and_undo_then_asks(projec
     async with running(project, server) as user:
         await user.says("Clean up")
         await user.sees("Run this command?", "Undo cannot put back what this changes in web/node_modules.")
-        await user.answers("y")
+        await user.reviews("y")
         await user.sees("Removed.")
         await user.idle()
         await user.says("/undo")

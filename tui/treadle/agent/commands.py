@@ -41,7 +41,9 @@ async def run_recorded(
     folder = proposal.folder if isinstance(proposal, CommandProposal) else ""
     by_user = author != "model"
     beside = author == "user during a turn"
-    async with journal.recording(call.id, command, by_user=by_user, beside=beside, folder=folder) as recording:
+    # The journal stores the text, so it must hold no secret.
+    text = project.door.masked(command)
+    async with journal.recording(call.id, text, by_user=by_user, beside=beside, folder=folder) as recording:
         result = await run()
     project.checks.forget()
     if recording.gaps:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
-from treadle.agent.commands import Author, run_recorded
+from treadle.agent.commands import Author, run_recorded, with_undo_warning
 from treadle.agent.dry_runs import review_dry_run
 from treadle.agent.gate import Gate
 from treadle.agent.review import Review, Reviewed
@@ -131,7 +131,7 @@ class Calls:
             result = await pending.read()
             if result:
                 return result
-        decision = await self._gate.ask(await self._with_dry_run_offered(pending), self._stream)
+        decision = await self._gate.ask(await self._as_shown(pending), self._stream)
         if not decision.approved:
             return reports.rejection("The user rejected this, and it was not run.", decision)
         if not decision.dry_run:
@@ -144,9 +144,12 @@ class Calls:
         review = Review(self._project, self._journal, self._gate, self._stream, budget)
         return await review_dry_run(outcome, call, review, self._project.door, budget)
 
-    async def _with_dry_run_offered(self, pending: Pending) -> CommandProposal | ActionProposal:
-        proposal = pending.proposal
-        if not isinstance(proposal, CommandProposal) or not pending.dry_runner or self._gate.passes(proposal):
+    async def _as_shown(self, pending: Pending) -> CommandProposal | ActionProposal:
+        """The proposal with what only the user needs: a warning about undo, and the offer of a dry run."""
+        if self._gate.passes(pending.proposal):
+            return pending.proposal
+        proposal = await with_undo_warning(pending.proposal, self._journal)
+        if not isinstance(proposal, CommandProposal) or not pending.dry_runner:
             return proposal
         return replace(proposal, can_dry_run=await pending.dry_runner.is_possible())
 
@@ -159,7 +162,9 @@ class Calls:
         if only_reads or not self._runs(call):
             return await pending.apply(decision)
         run = partial(pending.apply, decision)
-        return await run_recorded(run, call, command, self._author, self._project, self._journal, self._stream)
+        return await run_recorded(
+            run, call, command, self._author, self._project, self._journal, self._stream, pending.proposal
+        )
 
     async def _run_writes(self, calls: Sequence[ToolCall], budget: int) -> Batch:
         writes = Writes(calls, Staging(self._project.buffers))

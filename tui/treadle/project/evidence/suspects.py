@@ -39,11 +39,12 @@ class _Clues:
 
 
 _ALONE = _Clues(pointed_at=3, used_by_test=2, shares_words=1.5, just_changed=5, hits=40)
-_WITH_COVERAGE = _Clues(pointed_at=1, used_by_test=0.5, shares_words=1.5, just_changed=5, hits=400)
+_WITH_COVERAGE = _Clues(pointed_at=2, used_by_test=0.5, shares_words=1.5, just_changed=5, hits=400)
 _ONLY_NEW = 0.6
 """Being new counts for this much of its worth where no other clue leads to the code."""
-_ANY_THAT_RAN = 0.5
+_ANY_THAT_RAN = 0.25
 """The weight that a definition has just for having run."""
+_SCORE_POWER = 1.5
 _BRANCHES_POWER = 0.25
 _NEVER_RAN = 0.05
 """Stands for the score of a function that did not run, as a share of the best score. It may be one that should have."""
@@ -145,7 +146,8 @@ class Inquiry:
             elif seen < MAX_SUSPECTS:
                 ranks.setdefault(part, seen)
             seen += 1
-        return ranks
+        # Where little code ran, sharing no word is only a little worse than sharing some.
+        return dict.fromkeys(reached, ran) | ranks
 
     def _all_of(self, paths: list[str]) -> dict[Part, float]:
         weights = {}
@@ -164,8 +166,9 @@ def _worth(rank: int) -> float:
 def _with_spectrum(clues: dict[Part, float], reached: dict[Part, Reach], coverage: Coverage) -> dict[Part, float]:
     weights = {}
     for part, reach in reached.items():
-        weights[part] = (_ANY_THAT_RAN + clues.get(part, 0)) * reach.score * reach.branches**_BRANCHES_POWER
-    best_score = max(reach.score for reach in reached.values())
+        clue = _ANY_THAT_RAN + clues.get(part, 0)
+        weights[part] = clue * reach.score**_SCORE_POWER * reach.branches**_BRANCHES_POWER
+    best_score = max(reach.score for reach in reached.values()) ** _SCORE_POWER
     for part in [part for part in clues if part not in reached]:
         is_seen = part.kind == "function" and part.path not in coverage.unwatched
         never_ran = is_seen and not part.is_among(coverage.outside_tests)

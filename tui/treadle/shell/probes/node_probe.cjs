@@ -14,12 +14,15 @@ const REPORT = process.env.TREADLE_PROBE_REPORT;
 const WATCH = JSON.parse(process.env.TREADLE_PROBE_WATCH ?? "null");
 const sources = new Map();
 
-function report(record) {
+// The tests must go on as they would unwatched. For one, the process that `node --test` itself is has no inspector.
+function harmlessly(step) {
   try {
-    appendFileSync(REPORT, `${JSON.stringify(record)}\n`);
-  } catch {
-    // The tests must go on as they would unwatched.
-  }
+    step();
+  } catch {}
+}
+
+function report(record) {
+  harmlessly(() => appendFileSync(REPORT, `${JSON.stringify(record)}\n`));
 }
 
 // The path within the workspace. Empty for any other file, and for an installed package's.
@@ -120,10 +123,10 @@ function watch() {
     },
     before(id) {
       const test = tests.get(id);
-      if (test?.parent && test !== running) switchTo(test);
+      if (test?.parent && test !== running) harmlessly(() => switchTo(test));
     },
   }).enable();
-  process.on("exit", () => switchTo(null));
+  process.on("exit", () => harmlessly(() => switchTo(null)));
 }
 
 // The runner starts a process for each file of tests. One outside the focus runs only if the trial is still young.
@@ -134,10 +137,10 @@ function isPassedOver() {
 }
 
 // Taking V8's counts would spoil those of the project's own coverage tool.
-if (WATCH && isMainThread && process.features.inspector && !process.env.NODE_V8_COVERAGE) {
-  if (isPassedOver()) {
+if (WATCH && isMainThread && !process.env.NODE_V8_COVERAGE) {
+  harmlessly(() => {
+    if (!isPassedOver()) return watch();
     report({ passed_over: true });
     process.exit(0);
-  }
-  watch();
+  });
 }

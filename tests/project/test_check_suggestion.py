@@ -1,8 +1,16 @@
+import json
+
 import pytest
 
 from tests.support.driver import write
 from treadle.config import load_config
 from treadle.project.project import Project
+
+UNITTEST = "import unittest\n\n\nclass Prices(unittest.TestCase):\n    def test_a(self): ...\n"
+
+
+def package(test, **other_scripts):
+    return {"package.json": json.dumps({"scripts": {"test": test} | other_scripts})}
 
 
 def checks(folder):
@@ -20,6 +28,29 @@ def checks(folder):
         ({"package.json": '{"scripts": {}, "directories": {"test": "t"}}'}, None),
         ({"package.json": "[", "Makefile": "all:\r\ncheck: all\r\n"}, "make check"),
         ({"Cargo.toml": "", "Makefile": "test:"}, "cargo test"),
+        ({"tests/test_a.py": "", "uv.lock": ""}, "uv run pytest -q"),
+        ({"tests/test_a.py": "", "poetry.lock": ""}, "poetry run pytest -q"),
+        ({"test_a.py": UNITTEST}, "python3 -m unittest"),
+        ({"tests/test_a.py": UNITTEST, "tests/__init__.py": "", "uv.lock": ""}, "uv run python -m unittest"),
+        ({"tests/test_a.py": UNITTEST}, "python3 -m unittest discover -s tests"),
+        ({"test_a.py": UNITTEST, "test_b.py": "def test_b(): ..."}, "pytest -q"),
+        ({"test_a.py": UNITTEST, "requirements.txt": "pytest"}, "pytest -q"),
+        ({"manage.py": "import django", ".venv/bin/python": ""}, ".venv/bin/python manage.py test"),
+        ({"manage.py": "import django", "pytest.ini": ""}, "pytest -q"),
+        ({"pom.xml": ""}, "mvn test"),
+        ({"pom.xml": "", "mvnw": ""}, "./mvnw test"),
+        ({"Gemfile": "", ".rspec": ""}, "bundle exec rspec"),
+        (package("jest") | {"bun.lockb": ""}, "bun run test"),
+        ({"package.json": '{"packageManager": "pnpm@9", "scripts": {"test": "jest"}}'}, "pnpm test"),
+        (package("jest --watchAll --silent"), "npx jest --silent"),
+        (package("jest --watchAll=false"), "npm test"),
+        (package("jest --watch", **{"test:ci": "jest --ci"}), "npm run test:ci"),
+        (package("vitest watch") | {"pnpm-lock.yaml": ""}, "pnpm exec vitest run"),
+        (package("node --test --watch"), "node --test"),
+        (package("react-scripts test"), "CI=true npm test"),
+        (package("ng test"), "npx ng test --watch=false"),
+        (package("nodemon --exec mocha"), None),
+        (package("npm run test:watch"), None),
         ({"go.mod": ""}, "go test ./..."),
         ({"Makefile": "test := 1\n", "a.py": ""}, None),
     ],

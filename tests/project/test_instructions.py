@@ -8,7 +8,7 @@ from treadle.messages import Message
 
 def test_instructions_run_from_the_users_own_down_to_the_start_folder(project, home, opened):
     write(home, {"AGENTS.md": "mine"})
-    files = {"AGENTS.md": "root", "CLAUDE.md": "shadowed", "a/claude.md": "middle", "a/b/.claude/CLAUDE.md": "start"}
+    files = {"AGENTS.md": "root", "CLAUDE.md": "root", "a/claude.md": "middle", "a/b/.claude/CLAUDE.md": "start"}
     write(
         project, files | {".git/HEAD": "", "../AGENTS.md": "above", "a/b/AGENTS.md": "\n", "a/b/c/AGENTS.md": "below"}
     )
@@ -117,3 +117,104 @@ def test_init_asks_for_the_file_from_the_projects_own_files(project, opened):
     assert [each.path for each in started.attachments(prompt)] == ["README.md", "go.mod"]
     write(project, {"AGENTS.md": "old"})
     assert started.attachments(started.expand("/init"))[0].path == "AGENTS.md"
+
+
+def lines_of(started):
+    """The lines that the model gets, without headings and blanks, and the notices."""
+    text, notices = started.instructions(10_000)
+    lines = [line for line in text.split("\n") if line and not line.endswith(":")]
+    return lines, [notice.text for notice in notices]
+
+
+@pytest.mark.parametrize(
+    ("files", "lines"),
+    [
+        ({"CLAUDE.md": "@AGENTS.md\nTwo"}, ["One", "@AGENTS.md", "Two"]),
+        ({"CLAUDE.md": "@AGENTS.md\n", "GEMINI.md": "One"}, ["One"]),
+        (
+            {"CLAUDE.local.md": "Four", ".claude/rules/a/b.md": "Three", "CLAUDE.md": "Two"},
+            ["One", "Two", "Three", "Four"],
+        ),
+        ({".cursor/rules/a.mdc": "---\nglobs:\nalwaysApply: true\n---\nTwo"}, ["One", "Two"]),
+        ({".github/instructions/a.instructions.md": '---\napplyTo: "**"\n---\nTwo'}, ["One", "Two"]),
+    ],
+)
+def test_all_of_a_folders_instructions_are_read_and_each_text_once(project, opened, files, lines):
+    write(project, {"AGENTS.md": "One"} | files)
+    assert lines_of(opened()) == (lines, [])
+
+
+@pytest.mark.parametrize("name", ["GEMINI.md", ".cursorrules", ".github/copilot-instructions.md"])
+def test_another_agents_file_is_read_or_named(project, opened, name):
+    write(project, {name: "Theirs"})
+    assert lines_of(opened()) == (["Theirs"], [])
+    write(project, {"AGENTS.md": "Ours"})
+    lines, [notice] = lines_of(opened())
+    assert (lines, notice.startswith(f"{name} was passed over")) == (["Ours"], True)
+    write(project, {"AGENTS.md": f"Ours\n@{name}"})
+    assert lines_of(opened()) == (["Ours", "Theirs"], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("See @docs/style.md for style.", "docs/style.md"),
+        ("- git: @docs/git.md.", "docs/git.md"),
+        ("Read @README, then code", "README"),
+        ("Scripts (**@package.json**)", "package.json"),
+        ("See @my\\ notes.md#top", "my notes.md"),
+        ("- Guides\n    - @a.md", "a.md"),
+    ],
+)
+def test_an_import_may_stand_in_a_sentence(project, opened, line, name):
+    write(project, {"CLAUDE.md": line, name: "Imported"})
+    assert lines_of(opened()) == ([*line.split("\n"), "Imported"], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write `@a.md` or ``see ` @a.md``",
+        "So\n```\n@a.md\n```",
+        "So\n\n    @a.md",
+        "So <!-- @a.md -->",
+        "Ask me@a.md or @alice about @types/node and @pytest.mark.slow",
+    ],
+)
+def test_an_at_sign_in_code_or_in_a_name_stays_text(project, opened, text):
+    write(project, {"CLAUDE.md": text, "a.md": "Imported"})
+    assert opened().instructions(1000) == (f"The project's CLAUDE.md:\n{text}", [])
+
+
+def test_an_import_that_is_missing_secret_or_one_too_many_is_named(project, opened):
+    many = {f"{number}.md": "x" for number in range(19)}
+    write(project, many | {"memory/index.md": "Index\n@memory/other.md", "memory/other.md": "Other", ".env": "A=1"})
+    write(project, {"CLAUDE.md": "See @memory/index.md and @.env, " + " ".join(f"@{name}" for name in many)})
+    lines, (missing, secret, surplus) = lines_of(opened())
+    assert {"Other", "A=1"}.isdisjoint(lines)
+    assert missing.startswith("memory/index.md imports @memory/other.md, which was not found")
+    assert secret.startswith(".env was left out")
+    assert surplus.startswith("18.md was left out")
+
+
+@pytest.mark.parametrize(
+    ("name", "front"),
+    [
+        (".claude/rules/a.md", 'paths:\n  - "lib/*"  # old\n  - "src/**/*.{ts,tsx}"'),
+        (".claude/rules/a.md", "paths:\n- src/api"),
+        (".claude/rules/a.md", "paths: ['lib/*', 'src/**']"),
+        (".claude/rules/a.md", "paths: lib/*, **/*.{ts,tsx}"),
+        ("src/.claude/rules/a.md", "paths: api/*.ts"),
+        ("../user/.claude/rules/a.md", "paths: src/**"),
+        (".cursor/rules/a.mdc", "globs: *.ts,*.tsx\nalwaysApply: false"),
+        (".github/instructions/a.instructions.md", 'applyTo: "**/*.js,**/*.ts"'),
+    ],
+)
+def test_a_rule_for_some_paths_comes_once_with_the_first_of_them(project, opened, name, front):
+    write(project, {name: f"---\n{front}\n---\nValidate.", "src/api/a.ts": ""})
+    started = opened()
+    assert started.instructions(1000) == ("", [])
+    assert started.nested_instructions(["docs/a.md"], []) == ""
+    text = started.nested_instructions(["src/api/a.ts"], [])
+    assert text.split("\n")[1:] == ["Validate."]
+    assert started.nested_instructions(["src/api/b.ts"], [Message("tool", text)]) == ""

@@ -51,6 +51,18 @@ def test_many_skills_share_the_budget(project, opened):
         ("---\ndescription: d\n---\nFix it.", " /FIX\nnow", "Fix it.\n\nnow"),
         ("Move $1 to $2 for $100 or $1.50; $3", "/fix 'a b' c", "Move a b to c for $100 or $1.50; $3"),
         ("Fix $ARGUMENTS", "/fix it's", "Fix it's"),
+        ("Migrate $0 from $1 to $2", "/fix Button React Vue", "Migrate Button from React to Vue"),
+        ("$ARGUMENTS[0] in $ARGUMENTS[1]", "/fix bug a.py", "bug in a.py"),
+        ("---\narguments: [what, where]\n---\n$what in $where, $HOME", "/fix bug a.py", "bug in a.py, $HOME"),
+        ("Find $1 in $2", "/fix \\d+\\.txt my\\ notes", "Find \\d+\\.txt in my notes"),
+        ("Run `git tag v$1`", "/fix 2 and don't push", "Run `git tag v2`\n\nand don't push"),
+        ("Review $1 with `gh pr view $1`: $ARGUMENTS", "/fix 7 now", "Review 7 with `gh pr view 7`: 7 now"),
+        ("Sum $1: awk -F, '{print $0, $1}'", "/fix a", "Sum a: awk -F, '{print $0, $1}'"),
+        ("$ARGUMENTS: awk '{print $1}' under $2", "/fix a b", "a b: awk '{print $1}' under $2"),
+        ("$ARGUMENTS: `echo $1`", "/fix a b", "a b: `echo $1`"),
+        ("$ARGUMENTS: awk '{print \\$1}' \\$HOME", "/fix a", "a: awk '{print $1}' \\$HOME"),
+        ("$1: =A1*$B$2", "/fix a b", "a: =A1*$B$2\n\nb"),
+        ("Fix", "/project:fix it", "Fix\n\nit"),
         ("Fix", "/other x", "/other x"),
         ("Fix", "/fix/a.py is broken", "/fix/a.py is broken"),
     ],
@@ -73,3 +85,62 @@ def test_a_command_runs_nothing_and_cannot_send_a_secret_unasked(project, opened
         started.attach(started.expand("/x"), 1000, typed="/x")
     assert "ran" not in contents(project)
     assert "A=1" in started.attach(started.expand("/x @.env"), 1000, typed="/x @.env")[0][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Run `du | awk '{print $2, $1}'`.", "Run `du | awk '{print $2, $1}'`.\n\nthe logs"),
+        ("It costs $1.\n```\necho $0 $1\n```", "It costs $1.\n```\necho $0 $1\n```\n\nthe logs"),
+        ("Move $0 to $1.", "Move the to logs."),
+        ("---\nargument-hint: a b\n---\nRun `mv $1 $2`.", "Run `mv the logs`."),
+    ],
+)
+def test_a_skill_keeps_its_dollar_signs_unless_it_takes_arguments(project, opened, text, expected):
+    write(project, {".claude/skills/disk/SKILL.md": text})
+    assert opened().expand("/disk the logs") == expected
+
+
+@pytest.mark.parametrize("value", ["true  # by hand only", "yes", '"True"'])
+def test_a_skill_is_kept_from_the_model_however_that_is_spelled(project, opened, value):
+    write(project, {".claude/skills/ship/SKILL.md": f"---\ndisable-model-invocation: {value}\n---\nShip"})
+    assert opened().skills_prompt() == ""
+
+
+def test_a_description_is_cut_only_when_the_budget_is_short(project, opened):
+    description = "word " * 190 + "Use when asked."
+    write(project, {f".claude/skills/s{n}/SKILL.md": "Short" for n in range(20)})
+    write(project, {".claude/skills/long/SKILL.md": f"---\ndescription: {description}\n---\nGo"})
+    assert description in opened().skills_prompt()
+
+
+def test_a_command_is_found_at_any_depth_even_beside_a_loop_of_links(project, opened):
+    write(project, {".claude/commands/a/b/c.md": "Deep"})
+    (project / ".claude/commands/a/up").symlink_to("..")
+    assert list(opened().commands()) == ["init", "a:b:c"]
+
+
+def test_a_shell_command_in_a_file_is_left_to_the_model_with_a_notice(project, opened):
+    write(project, {".claude/commands/x.md": "Diff: !`git diff HEAD`\nMind `!`, and `a!`."})
+    started = opened()
+    assert started.expand("/x") == "Diff: (run `git diff HEAD` to see this)\nMind `!`, and `a!`."
+    [notice] = started.command_notices("/x")
+    assert notice.text.startswith(".claude/commands/x.md wants the output of `git diff HEAD`.")
+
+
+@pytest.mark.parametrize("by_model", [True, False])
+async def test_the_folder_of_a_skill_in_use_is_open_but_for_its_secrets(project, user, opened, by_model):
+    folder = user / ".claude/skills/forms"
+    write(folder, {"SKILL.md": "See ${CLAUDE_SKILL_DIR}/a.md", "a.md": "A", ".env": "B=1", "../other.md": "C"})
+    started = opened()
+    with pytest.raises(Closed):
+        started.door.read(str(folder / "a.md"))
+    if by_model:
+        text = (await started.skill_tool().prepare({"name": "forms"}, scope(project))).text
+    else:
+        text = started.expand("/forms")
+    assert text.endswith(f"See {folder}/a.md")
+    assert started.door.read(str(folder / "a.md")) == b"A"
+    for name in (".env", "../other.md"):
+        with pytest.raises(Closed):
+            started.door.read(str(folder / name))

@@ -145,3 +145,14 @@ async def test_commit_shows_its_diff_and_names_the_users_lines_in_it_beforehand(
         await user.sees("Committed 1 file")
     assert git(project, "log", "-1", "--format=%s") == "Set x to 2, at last\n"
     assert git(project, "show", "HEAD:a.txt") == f"x = 2  # adjusted\n{rest}"
+
+
+async def test_a_projects_command_with_a_built_in_name_is_listed_under_another(project, server):
+    write(project, {".claude/commands/commit.md": "Commit our way."})
+    async with running(project, server) as user:
+        await user.types("/project:c")
+        await user.sees("▌ /project:commit")
+        await user.press("tab")
+        await user.says("now")
+        await user.sees("Done.")
+        assert "Commit our way.\n\nnow" in server.told

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 
+PROJECT_PREFIX = "project:"
+"""`/project:commit` is the project's `commit`, even though treadle has a command of that name."""
+
 _SLASH = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
 _PLAIN_NAME = re.compile(r"[\w:-]+")
 

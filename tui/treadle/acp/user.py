@@ -1,6 +1,5 @@
 """The user, as a slash command reaches them in an editor."""
 
-import asyncio
 from collections.abc import AsyncGenerator
 
 from treadle.acp.cards import Card, location, verbatim
@@ -8,7 +7,7 @@ from treadle.acp.permissions import Permissions, diffs
 from treadle.acp.wire import Json
 from treadle.agent.agent import Agent
 from treadle.changes.changeset import ChangeSet
-from treadle.commands import BY_NAME
+from treadle.commands import BY_NAME, project_commands
 from treadle.commands.base import User
 from treadle.events import Enclosures, Event
 
@@ -53,15 +52,14 @@ class EditorUser(User):
 
 
 async def available_commands(agent: Agent) -> list[Json]:
-    """The commands that the editor should offer. One of treadle's own goes before a project's of the same name."""
+    """The commands that the editor should offer."""
     offered = {}
     for name, command in BY_NAME.items():
         if command.run:
             description = command.help[0].upper() + command.help[1:]
             offered[name] = _offer(name, description, command.hint)
-    project_commands = await asyncio.to_thread(agent.project.commands)
-    for name, description in project_commands.items():
-        offered.setdefault(name.lower(), _offer(name, description, "arguments"))
+    for name, description in (await project_commands(agent)).items():
+        offered[name] = _offer(name, description, "arguments")
     return list(offered.values())
 
 

@@ -316,7 +316,7 @@ class Turn:
         self._typed[position] = typed
         self.prompt = prompt
         self.typed = typed
-        return [*self.context.take_notices(), *self.project.unknown_command(typed), *notices]
+        return [*self.context.take_notices(), *self.project.command_notices(typed), *notices]
 
     async def _attach(self, prompt: str, typed: str) -> tuple[list[str], tuple[Picture, ...], list[Notice]]:
         named = await asyncio.to_thread(self.project.attachments, prompt)

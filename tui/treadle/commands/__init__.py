@@ -15,7 +15,7 @@ from treadle.commands import builtin
 from treadle.commands.base import Command, User
 from treadle.commands.screen_only import SCREEN_ONLY
 from treadle.errors import TreadleError
-from treadle.slash import Slash
+from treadle.slash import PROJECT_PREFIX, Slash
 
 if TYPE_CHECKING:
     from treadle.agent.agent import Agent
@@ -52,7 +52,7 @@ async def run_slash(agent: "Agent", slash: Slash, user: User) -> None:
     command = BY_NAME.get(slash.name)
     if command and command.run:
         await command.run(agent, slash.argument, user)
-    elif not slash.looks_like_command or await _project_has(agent, slash.name):
+    elif not slash.looks_like_command or await asyncio.to_thread(agent.project.has_command, slash.name):
         await user.send(slash.text)
     elif command:
         raise TreadleError(f"/{slash.name} needs treadle's own screen. Start `treadle`, and type it there.")
@@ -60,6 +60,11 @@ async def run_slash(agent: "Agent", slash: Slash, user: User) -> None:
         raise UnknownCommand(f"There is no command /{slash.word}. Type / to see them all.")
 
 
-async def _project_has(agent: "Agent", name: str) -> bool:
-    names = await asyncio.to_thread(agent.project.commands)
-    return name in map(str.lower, names)
+async def project_commands(agent: "Agent") -> dict[str, str]:
+    """The project's commands and skills with their descriptions, each under a name that reaches it."""
+    listed = {}
+    for name, description in (await asyncio.to_thread(agent.project.commands)).items():
+        if name in BY_NAME:
+            name = PROJECT_PREFIX + name
+        listed[name] = description
+    return listed

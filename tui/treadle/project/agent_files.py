@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from treadle.errors import Refusal
@@ -13,13 +15,15 @@ from treadle.workspace.folder import Workspace
 from treadle.workspace.repository import repository_root
 from treadle.workspace.text import decode
 
+_MOST_FOLDERS = 500
+
 
 @dataclass(frozen=True, slots=True)
 class AgentFiles:
     """Reads instructions, skills and commands. Nobody is asked first, so a file that needs permission is left out."""
 
     door: Door
-    problems: dict[Path, Notice]
+    problems: dict[Path, tuple[Notice, ...]]
     """What is wrong with each file, as of its last reading."""
 
     @property
@@ -72,7 +76,14 @@ class AgentFiles:
         return self.door.masked(text.strip())
 
     def note(self, file: Path, problem: str) -> None:
-        self.problems[file] = Notice(f"{self.shown(file)} {problem}", "warning")
+        notice = Notice(f"{self.shown(file)} {problem}", "warning")
+        earlier = self.problems.get(file, ())
+        if notice not in earlier:
+            self.problems[file] = (*earlier, notice)
+
+    def notices(self) -> list[Notice]:
+        # A copy, since another thread may be reading files.
+        return list(chain.from_iterable(self.problems.copy().values()))
 
     def _left_out(self, file: Path, cause: str) -> str:
         self.note(file, f"was left out. {cause}")
@@ -89,6 +100,34 @@ def entries(folder: Path) -> list[Path]:
         return sorted(folder.iterdir())
     except OSError:
         return []
+
+
+def files_below(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """The files with one of `suffixes` at any depth. Links are followed, but no folder is entered twice."""
+    waiting = [folder]
+    entered: set[str] = set()
+    while waiting and len(entered) < _MOST_FOLDERS:
+        current = waiting.pop(0)
+        visible = [entry for entry in entries(current) if not entry.name.startswith(".")]
+        if not visible or os.path.realpath(current) in entered:
+            continue
+        entered.add(os.path.realpath(current))
+        for entry in visible:
+            if os.path.isdir(entry):  # noqa: PTH112 - never raises
+                waiting.append(entry)
+            elif entry.suffix.lower() in suffixes:
+                yield entry
+
+
+def shares(texts: Sequence[str], budget: int) -> list[int]:
+    """How much of each text fits in `budget`. What the short ones leave of their share goes to the long ones."""
+    rooms = [0] * len(texts)
+    left = max(budget, 0)
+    shortest_first = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    for done, index in enumerate(shortest_first):
+        rooms[index] = min(len(texts[index]), left // (len(texts) - done))
+        left -= rooms[index]
+    return rooms
 
 
 def named(folder: Path, name: str) -> list[Path]:

@@ -7,6 +7,7 @@ are read anew at each call, so an edit to `AGENTS.md` or a new skill takes effec
 import os
 import time
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -20,10 +21,10 @@ from treadle.project.attachments import Attachment
 from treadle.project.checks import Checks
 from treadle.project.commits import Commits
 from treadle.shell.jobs import Jobs
-from treadle.slash import parse_slash
+from treadle.slash import PROJECT_PREFIX, parse_slash
 from treadle.tools.base import Tool
 from treadle.tools.door import Door
-from treadle.tools.skills import SKILL_TOOL_NAME, skill_tool
+from treadle.tools.skills import SKILL_TOOL_NAME, Skill, skill_tool
 from treadle.workspace.buffers import Buffers
 from treadle.workspace.folder import Workspace
 from treadle.workspace.mentions import MAX_SEARCHED_FILES, mentions
@@ -44,7 +45,10 @@ class Project:
         self.door = Door(self.buffers, config.api_key)
         self.index = Index(self.buffers, config.folders.cache)
         self.jobs = Jobs()
-        self.checks = Checks(config, disk, self.jobs.sandbox(config, disk.root, is_secret))
+        sandbox = self.jobs.sandbox(config, disk.root, is_secret)
+        sandbox.readable_folders = self._open_skill_folders
+        self.checks = Checks(config, disk, sandbox)
+        self._skill_folders: frozenset[Path] = frozenset()
         self._reader = AgentFiles(self.door, {})
         self.commits = Commits(self.door, config.command_timeout)
         self._files: list[str] = []
@@ -58,7 +62,7 @@ class Project:
         """The text for the system prompt, and all that is wrong with any of the project's files read so far."""
         files = instructions.standing(self._reader, self.config.folders.config)
         text = instructions.joined(self._reader, files, budget)
-        return text, list(self._reader.problems.values())
+        return text, self._reader.notices()
 
     @property
     def instruction_files(self) -> list[str]:
@@ -80,7 +84,7 @@ class Project:
         return f"{lead}\n{recipes.catalogue(found, budget)}"
 
     def skill_tool(self) -> Tool:
-        return skill_tool(lambda: {name: (skill.path, skill.body) for name, skill in self._skills().items()})
+        return skill_tool(self._skills_for_tool)
 
     def commands(self) -> dict[str, str]:
         """Each `/NAME` that `expand` knows, with its description. A skill can be called for by name too."""
@@ -89,24 +93,33 @@ class Project:
             descriptions[name] = recipe.description
         return descriptions
 
+    def has_command(self, name: str) -> bool:
+        return name == "init" or self._recipe(name) is not None
+
     def expand(self, prompt: str) -> str:
         """The text that `/NAME ARGUMENTS` stands for. Any other prompt comes back as it is."""
         slash = parse_slash(prompt)
         if not slash:
             return prompt
-        recipe = self._recipes().get(slash.name)
+        recipe = self._recipe(slash.name)
         if recipe:
-            return recipe.filled(slash.argument)
+            self._open_folder_of(recipe)
+            return recipe.template.filled(slash.argument)
         if slash.name == "init":
             return starter.init_prompt(self.door.workspace, slash.argument)
         return prompt
 
-    def unknown_command(self, prompt: str) -> list[Notice]:
-        """A warning if `prompt` looks like a `/NAME` that `expand` does not know, as after a typing slip."""
+    def command_notices(self, prompt: str) -> list[Notice]:
+        """A warning for a `/NAME` that `expand` does not know, or whose file expects shell commands to be run."""
         slash = parse_slash(prompt)
         if not slash or not slash.looks_like_command:
             return []
-        if slash.name in self.commands() or os.path.lexists(f"/{slash.word}"):
+        recipe = self._recipe(slash.name)
+        if recipe and recipe.inline_commands:
+            listed = ", ".join(f"`{command}`" for command in recipe.inline_commands)
+            text = f"{recipe.path} wants the output of {listed}. A file runs nothing, so that is left to the model."
+            return [Notice(text, "warning")]
+        if self.has_command(slash.name) or os.path.lexists(f"/{slash.word}"):
             return []
         text = f"/{slash.word} is none of this project's commands or skills, so it went to the model as it is."
         return [Notice(text, "warning")]
@@ -135,6 +148,25 @@ class Project:
 
     def _skills(self) -> dict[str, recipes.Recipe]:
         return {name: skill for name, skill in recipes.skills(self._reader).items() if skill.for_model}
+
+    def _skills_for_tool(self) -> dict[str, Skill]:
+        return {
+            name: Skill(recipe.path, recipe.template.text, partial(self._open_folder_of, recipe))
+            for name, recipe in self._skills().items()
+        }
+
+    def _open_folder_of(self, recipe: recipes.Recipe) -> None:
+        """Let the model and its commands read a skill's own files, for the rest of the conversation."""
+        if recipe.folder:
+            self.door.open_folder(recipe.folder)
+            self._skill_folders |= {recipe.folder}
+
+    def _open_skill_folders(self) -> list[Path]:
+        return [folder for folder in self._skill_folders if self.door.is_in_open_folder(os.path.realpath(folder))]
+
+    def _recipe(self, name: str) -> recipes.Recipe | None:
+        found = self._recipes()
+        return found.get(name) or found.get(name.removeprefix(PROJECT_PREFIX))
 
     def _recipes(self) -> dict[str, recipes.Recipe]:
         return recipes.skills(self._reader) | recipes.commands(self._reader)

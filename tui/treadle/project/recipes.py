@@ -1,67 +1,47 @@
 """Skills and commands, which together are called recipes.
 
-Both are Markdown with a description, and neither runs or allows anything. A skill is `skills/NAME/SKILL.md`, which the
+Both are Markdown with a description, and neither runs anything. A skill is `skills/NAME/SKILL.md`, which the
 model may load. A command is `commands/NAME.md`, which the user sends as `/NAME`. They are looked for under `.agents`
 and `.claude`, from the start folder up to the repository's root and then in the home folder. The nearest wins.
 """
 
+import os
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from treadle.project.agent_files import AgentFiles, entries, home, named
+from treadle.project.agent_files import AgentFiles, entries, files_below, home, named, shares
+from treadle.project.markdown import Document
+from treadle.project.placeholders import Template
 
 MOST_RECIPES = 500
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-# Not a YAML parser, which would refuse the many real descriptions that hold a colon without quotes.
-_FIELD = re.compile(r"^([\w-]+)[ \t]*:[ \t]*(?:[>|][-+]?[ \t]*$)?(.*(?:\n+[ \t].*)*)", re.MULTILINE)
-_QUOTED = re.compile(r"""(["'])(.*)\1""")
-_PLACEHOLDER = re.compile(r"\$ARGUMENTS\b|\$([1-9])(?!\w|[.,]\d)")
-_LONGEST_DESCRIPTION = 300
+_LONGEST_DESCRIPTION = 1024
+_LONGEST_FIRST_LINE = 300
+# Claude Code runs what is written !`like this`, or in a block that opens with ```!, and puts the output in its place.
+_INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```!\n(.+?)\n```", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
     path: str
     description: str
-    body: str
-    for_model: bool = True
+    template: Template
+    for_model: bool
     """False if only the user may call for it."""
-
-    def filled(self, arguments: str) -> str:
-        """The body, with `arguments` for `$ARGUMENTS` and its words for `$1` to `$9`, or else after it."""
-        try:
-            words = shlex.split(arguments)
-        except ValueError:
-            words = arguments.split()
-        placed = False
-
-        def value(placeholder: re.Match[str]) -> str:
-            nonlocal placed
-            if not placeholder[1]:
-                placed = True
-                return arguments
-            number = int(placeholder[1])
-            if number > len(words):
-                return placeholder[0]
-            placed = True
-            return words[number - 1]
-
-        text = _PLACEHOLDER.sub(value, self.body)
-        if placed:
-            return text
-        return f"{text}\n\n{arguments}".strip()
+    folder: Path | None
+    """The folder of a skill's own files. None for a command."""
+    inline_commands: tuple[str, ...]
+    """The shell commands whose output the file expects to have in its text."""
 
 
 class _RecipeFile(NamedTuple):
     title: str
     path: Path
     is_users_own: bool
+    is_skill: bool
 
 
 def skills(reader: AgentFiles) -> dict[str, Recipe]:
@@ -75,12 +55,11 @@ def commands(reader: AgentFiles) -> dict[str, Recipe]:
 
 def catalogue(found: Mapping[str, Recipe], budget: int) -> str:
     """Every name, with as much of each description as fits."""
-    if not found:
-        return ""
-    for_names = sum(len(f"- {name}: \n") for name in found)
-    for_descriptions = max(budget - for_names, 0)
-    room = min(for_descriptions // len(found), _LONGEST_DESCRIPTION)
-    rows = [f"- {name}: {recipe.description[:room]}" for name, recipe in sorted(found.items())]
+    names = sorted(found)
+    descriptions = [found[name].description for name in names]
+    for_names = sum(len(f"- {name}: \n") for name in names)
+    rooms = shares(descriptions, budget - for_names)
+    rows = [f"- {name}: {text[:room]}" for name, text, room in zip(names, descriptions, rooms, strict=True)]
     return "\n".join(row.rstrip(": ") for row in rows)
 
 
@@ -88,16 +67,14 @@ def _skill_files(reader: AgentFiles) -> Iterator[_RecipeFile]:
     for place, is_users_own in _places(reader, "skills"):
         for folder in entries(place):
             for file in named(folder, "SKILL.md"):
-                yield _RecipeFile(folder.name, file, is_users_own)
+                yield _RecipeFile(folder.name, file, is_users_own, is_skill=True)
 
 
 def _command_files(reader: AgentFiles) -> Iterator[_RecipeFile]:
     for place, is_users_own in _places(reader, "commands"):
-        for entry in entries(place):
-            for file in (entry, *entries(entry)):
-                if file.suffix.lower() == ".md" and not file.name.startswith("."):
-                    title = ":".join(file.relative_to(place).with_suffix("").parts)
-                    yield _RecipeFile(title, file, is_users_own)
+        for file in files_below(place, (".md",)):
+            title = ":".join(file.relative_to(place).with_suffix("").parts)
+            yield _RecipeFile(title, file, is_users_own, is_skill=False)
 
 
 def _places(reader: AgentFiles, kind: str) -> Iterator[tuple[Path, bool]]:
@@ -110,34 +87,43 @@ def _places(reader: AgentFiles, kind: str) -> Iterator[tuple[Path, bool]]:
 def _read(reader: AgentFiles, files: Iterator[_RecipeFile]) -> dict[str, Recipe]:
     """The recipes by name. Of two with one name, the first that has any text is kept."""
     found: dict[str, Recipe] = {}
-    for file in islice(files, MOST_RECIPES):
+    for count, file in enumerate(files):
+        if count == MOST_RECIPES:
+            reader.note(file.path, f"and those after it were left out, since treadle reads only {MOST_RECIPES}.")
+            break
         name = "-".join(file.title.lower().split())
         if name in found:
             continue
         if text := reader.read(file.path, file.is_users_own):
-            found[name] = _parse(reader.shown(file.path), text)
+            found[name] = _recipe(reader, file, Document.parse(text))
     return found
 
 
-def _parse(path: str, text: str) -> Recipe:
-    fields = {}
-    body = text
-    if front := _FRONT_MATTER.match(text):
-        fields = {key.lower(): _scalar(value) for key, value in _FIELD.findall(front[1])}
-        body = text[front.end() :].strip()
-    first_line = body.partition("\n")[0].lstrip("# ")
-    description = fields.get("description") or first_line
-    for_model = fields.get("disable-model-invocation", "").lower() != "true"
-    return Recipe(path, description[:_LONGEST_DESCRIPTION], body or description, for_model)
+def _recipe(reader: AgentFiles, file: _RecipeFile, document: Document) -> Recipe:
+    first_line = document.body.partition("\n")[0].lstrip("# ")
+    description = document.text("description")[:_LONGEST_DESCRIPTION] or first_line[:_LONGEST_FIRST_LINE]
+    body = document.body or description
+    body = body.replace("${CLAUDE_SKILL_DIR}", str(file.path.parent))
+    body = body.replace("${CLAUDE_PROJECT_DIR}", str(reader.top))
+    names = tuple(" ".join(document.items("arguments")).split())
+    expects_arguments = not file.is_skill or bool(names) or "argument-hint" in document.fields
+    return Recipe(
+        reader.shown(file.path),
+        description,
+        Template(_INLINE_COMMAND.sub(r"(run `\1\2` to see this)", body), expects_arguments, names),
+        for_model=not document.is_on("disable-model-invocation"),
+        folder=_own_folder(reader, file),
+        inline_commands=tuple(span or block for span, block in _INLINE_COMMAND.findall(body)),
+    )
 
 
-def _scalar(value: str) -> str:
-    """A YAML value on one line, without its quotes."""
-    text = " ".join(value.split())
-    quoted = _QUOTED.fullmatch(text)
-    if not quoted:
-        return text
-    quote, inside = quoted.groups()
-    if quote == "'":
-        return inside.replace("''", "'")
-    return inside.replace('\\"', '"')
+def _own_folder(reader: AgentFiles, file: _RecipeFile) -> Path | None:
+    """A skill's folder, unless it is a link that would open up the home folder or lead out of the repository."""
+    if not file.is_skill:
+        return None
+    real = Path(os.path.realpath(file.path.parent))
+    holds_home = Path(os.path.realpath(home())).is_relative_to(real)
+    leaves_repository = not file.is_users_own and not real.is_relative_to(reader.top)
+    if holds_home or leaves_repository:
+        return None
+    return file.path.parent

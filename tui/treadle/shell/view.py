@@ -88,11 +88,20 @@ class View:
         return "read"
 
 
-def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, overlays: bool, temporary: str) -> View:
+def view_of(
+    config: Config,
+    root: Path,
+    guarded: list[Path],
+    purpose: Purpose,
+    overlays: bool,
+    temporary: str,
+    readable: Iterable[Path] = (),
+) -> View:
     """The view for one command.
 
     `guarded` are the workspace's repositories, secrets and sockets. `overlays` says whether this system can make
-    overlays. `temporary` is the private temporary folder, as the command sees it.
+    overlays. `temporary` is the private temporary folder, as the command sees it. `readable` are further folders to
+    show, such as that of a skill in use.
     """
     workspace_access = _WORKSPACE_ACCESS[purpose]
     network = config.sandbox_network and purpose != "reading"
@@ -108,7 +117,7 @@ def view_of(config: Config, root: Path, guarded: list[Path], purpose: Purpose, o
     git_files = users_git_files(homes[0])
     toolchains = [*_programs(homes), *_under(homes, _TOOLCHAINS), *_under(cache_homes, _IN_THE_CACHE_HOME), *git_files]
     paths |= _shown(toolchains, "read", root, hidden)
-    also_needed: list[str | Path] = [repository_of(root), *_git_folders(root), "/run/current-system"]
+    also_needed: list[str | Path] = [repository_of(root), *_git_folders(root), *readable, "/run/current-system"]
     if network:
         also_needed.append("/etc/resolv.conf")
     paths |= _shown(also_needed, "read", root, hidden)

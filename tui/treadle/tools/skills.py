@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -12,22 +13,32 @@ from treadle.tools.typed import typed_tool
 SKILL_TOOL_NAME = "read_skill"
 
 
+@dataclass(frozen=True, slots=True)
+class Skill:
+    path: str
+    text: str
+    """It has been through the door."""
+    open_folder: Callable[[], None]
+    """Lets the model read the skill's other files."""
+
+
 class SkillArguments(Struct):
     name: str
 
 
-def skill_tool(skills: Callable[[], Mapping[str, tuple[str, str]]]) -> Tool:
-    """`skills` gives each skill's path and text, by its name. The text has been through the door."""
+def skill_tool(skills: Callable[[], Mapping[str, Skill]]) -> Tool:
+    """`skills` gives the skills as they are now, by name."""
 
     async def read_skill(arguments: SkillArguments, scope: Scope) -> Result:
         found = await asyncio.to_thread(skills)
         name = "-".join(arguments.name.lower().split())
         if name not in found:
             raise Refusal(f"There is no skill {name!r}. Choose from: {', '.join(found)}.")
-        path, text = found[name]
-        body = f"From {path}. Paths in it start from that folder.\n\n{text[: scope.budget]}"
-        if len(text) > scope.budget:
-            body += f"\n(Read {path} for the rest.)"
+        skill = found[name]
+        skill.open_folder()
+        body = f"From {skill.path}. Paths in it start from that folder.\n\n{skill.text[: scope.budget]}"
+        if len(skill.text) > scope.budget:
+            body += f"\n(Read {skill.path} for the rest.)"
         return Result(body, name)
 
     return typed_tool(

@@ -16,7 +16,7 @@ from textual.screen import Screen
 
 from treadle import events
 from treadle.agent.agent import Session
-from treadle.commands import SUMMARIES
+from treadle.commands import SUMMARIES, project_commands
 from treadle.counting import counted
 from treadle.engine.connection import NoModels
 from treadle.engine.server import NoServer
@@ -331,9 +331,7 @@ class Conversation:
         project = self.agent.project
         self._branch = await asyncio.to_thread(project.branch)
         self.describe()
-        own = await asyncio.to_thread(project.commands)
-        added = {name: summary for name, summary in own.items() if name not in SUMMARIES}
-        self.panes.completions.set_commands(SUMMARIES | added)
+        self.panes.completions.set_commands(SUMMARIES | await project_commands(self.agent))
 
     def _model_label(self) -> str:
         model = self.agent.overview().model

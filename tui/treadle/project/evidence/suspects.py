@@ -173,4 +173,5 @@ def _with_spectrum(clues: dict[Part, float], reached: dict[Part, Reach], coverag
         is_seen = part.kind == "function" and part.path not in coverage.unwatched
         never_ran = is_seen and not part.is_among(coverage.outside_tests)
         weights[part] = clues[part] * best_score * (_NEVER_RAN if never_ran else _CANNOT_BE_SEEN)
-    return weights
+    # Products lie much further apart than sums. Their roots leave the second suspect a fair share of a repair's tries.
+    return {part: weight**0.5 for part, weight in weights.items()}

@@ -27,7 +27,9 @@ async def test_a_turn_streams_its_text_thinking_plan_calls_and_usage(editor, ser
     server.play(Reply("Let me look at it.", [("read_file", reading), ("read_file", {"path": "no"})], "Hmm, which?"))
     await editor.new(project)
     assert await editor.ask("What is in it?") == "end_turn"
-    assert (editor.said(), editor.said("agent_thought_chunk")) == ("Let me look at it.Done.", "Hmm, which?")
+    nudge = '> The plan has 2 open steps, first "Fix". Asking the model to go on.'
+    assert editor.said() == f"Let me look at it.Done.\n\n{nudge}\n\nDone."
+    assert editor.said("agent_thought_chunk") == "Hmm, which?"
     assert len(editor.updates("agent_message_chunk")) > 2
     assert [step["status"] for step in editor.updates("plan")[0]["entries"]] == ["completed", "in_progress", "pending"]
     found, missing = editor.cards

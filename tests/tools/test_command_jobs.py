@@ -20,11 +20,10 @@ def offered(user):
 
 
 async def test_a_job_gives_its_first_output_then_only_what_is_new_and_stops(user, project):
-    assert offered(user) == ["execute_command"]
+    assert offered(user) == ["execute_command", "read_job", "stop_job"]
     command = "echo $$ > pid; echo first; until [ -e go ]; do sleep 0.01; done; echo second; sleep 600"
     started = await user.run(command, background=True)
     assert started.summary == "job 1 running" and started.text.endswith("\nfirst")
-    assert offered(user) == ["execute_command", "read_job", "stop_job"]
     (project / "go").touch()
     assert (await user.call("read_job", id=1)).text.endswith(".\nsecond")
     assert (await user.call("stop_job", id=1)).summary == "job 1 stopped"

@@ -142,4 +142,6 @@ async def test_a_patch_of_a_secret_asks_first(project, server):
 
 async def test_a_malformed_call_alone_is_quoted_back(project, server):
     await play(project, server, Reply('<think>Hm.</think>Before.\n<tool_call>{"name": oops}</tool_call>\nAfter.'))
-    assert server.chats[1]["messages"][-1]["content"].endswith('```\n<tool_call>{"name": oops}</tool_call>\n```')
+    assert server.chats[1]["messages"][-1]["content"].endswith(
+        '```\n<tool_call>{"name": oops}</tool_call>\n```\n</tool_response>'
+    )

@@ -15,8 +15,6 @@ BAD_ENDINGS = {
     "cut by length": Reply("", ending="length"),
     "hang": Reply(thinking="Let me", ending="hang"),
     "repetition": Reply("I will check the file. " * 3000, piece=200),
-    "circular thinking": Reply(thinking="But wait, maybe not. " * 3000, piece=200),
-    "endless thinking": Reply(thinking=" ".join(map(str, range(40_000))), piece=500),
 }
 
 

@@ -70,8 +70,8 @@ def calling(*ids, arguments=None):
 
 
 async def test_a_requests_own_settings_are_sent_and_the_time_for_reading_returns(server, backend):
-    server.play([DONE | {"prompt_eval_duration": 25 * 10**8, "eval_count": None}])
-    assert await chat(backend, HELLO, think=True, thinking=False) == [Finish(reading_seconds=2.5)]
+    server.play([DONE | {"prompt_eval_duration": 25 * 10**8, "eval_count": None, "prompt_eval_cached_count": 7}])
+    assert await chat(backend, HELLO, think=True, thinking=False) == [Finish(reading_seconds=2.5, cached_tokens=7)]
     await chat(backend, HELLO, think=True)
     assert server.chats[0]["options"] == {"num_ctx": 8192}
     assert [body["think"] for body in server.chats] == [False, True]

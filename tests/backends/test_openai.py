@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.openai_server import OpenAIHandler, Raw, delta, events
 from tests.support.server import MODEL, ModelServer, Reply
-from treadle.backends import openai_client
+from treadle.backends import retries
 from treadle.backends.openai import OpenAIBackend
 from treadle.errors import BrokenReply, CallParseError, ContextOverflow, TreadleError, Unreachable
 from treadle.messages import Message, Model, Options, Request, Text, Thinking, ToolCall
@@ -38,7 +38,7 @@ def pauses(monkeypatch):
     async def sleep(seconds):
         taken.append(seconds)
 
-    monkeypatch.setattr(openai_client, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(retries, "asyncio", SimpleNamespace(sleep=sleep))
     return taken
 
 

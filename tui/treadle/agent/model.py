@@ -41,6 +41,7 @@ class ModelClient:
         self.window = 0
         self.think: str = config.think
         self.tokens = TokenEstimate()
+        self.last_finish: Finish | None = None
         self._open_backend = open_backend
         self._window_for = window_for
         self._speed_probe = speed_probe
@@ -184,11 +185,12 @@ class ModelClient:
             request = replace(request, thinking=False)
         request = self._masked(request)
         backend = await self.backend()
-        chunks = cut_off_runaway(backend.chat(self.options, request), self.window, self.config.stall_timeout)
+        chunks = cut_off_runaway(backend.chat(self.options, request), self.config.stall_timeout)
         try:
             async with aclosing(chunks):
                 async for chunk in chunks:
                     if isinstance(chunk, Finish):
+                        self.last_finish = chunk
                         self.tokens.learn(request, chunk.prompt_tokens)
                         self.choice.record_speed(chunk)
                     yield chunk

@@ -1,24 +1,29 @@
 """The backend for Ollama's own API.
 
 Describing a model takes three routes: /api/tags lists the installed ones, /api/ps the loaded ones, and /api/show has
-the details of one. A reply comes from /api/chat, unless the request ends in a started answer. Then it comes from
-/api/generate, which can continue that answer.
+the details of one. A reply comes from /api/chat, unless it is to follow a started answer or a closed thought, which
+`ollama_continuing.py` arranges.
 """
 
 import asyncio
 import base64
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from treadle.backends.cache_cost import is_abridged
 from treadle.backends.ollama_client import NotFound, OllamaClient
-from treadle.backends.ollama_models import cloud_model, describe_model, parameter, shape_of
+from treadle.backends.ollama_continuing import Post, after_closed_thought, after_started_answer
+from treadle.backends.ollama_models import cloud_model, describe_model, has_renderer, parameter, shape_of
+from treadle.backends.thoughts import closed_thought, handed_back, skips_thought, thinking_budget, within_budget
 from treadle.backends.turns import Shaper, started_answer
 from treadle.backends.wire import (
     figure,
     finish_reason,
+    may_copy_code,
     received_call,
+    reported,
     temperature,
     thinking_setting,
     without_empty,
@@ -28,16 +33,28 @@ from treadle.config.hosts import shown
 from treadle.errors import BrokenReply, TreadleError
 from treadle.messages import Chunk, Finish, Message, Model, Options, Request, Text, Thinking
 
+_REUSE_PENALTIES = ("presence_penalty", "frequency_penalty")
+
+
+@dataclass(frozen=True, slots=True)
+class _Traits:
+    """What a request needs to know of its model."""
+
+    thinks: bool = False
+    continues: bool = False
+    has_renderer: bool = False
+    has_repeat_penalty: bool = False
+    """The model sets its own, which is left alone."""
+    reuse_penalties: tuple[str, ...] = ()
+    """Those that the model sets. They punish any recent token, and so every line that an edit copies."""
+
 
 class OllamaBackend:
     def __init__(self, url: str) -> None:
         self.url = url
         self.client = OllamaClient(url)
         self._shaper = Shaper(self._chat)
-        self._with_own_penalty: set[str] = set()
-        """The models whose repeat penalty must be left alone."""
-        self._continuing: set[str] = set()
-        """The models that can continue a started answer."""
+        self._traits: dict[str, _Traits] = {}
         self._verbose: dict[tuple[str, object], dict[str, Any]] = {}
         """The verbose answers of /api/show, by a model's name and digest."""
 
@@ -64,24 +81,15 @@ class OllamaBackend:
         return cloud_model(name)
 
     def chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
-        return self._shaper.chat(options, request)
+        return within_budget(self._shaper.chat, options, request, thinking_budget(options, request))
 
     async def close(self) -> None:
         await self.client.close()  # type: ignore[no-untyped-call]
 
     async def _chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
-        path = "/api/chat"
-        body = _body(options, request)
-        has_own_penalty = options.model in self._with_own_penalty or cloud_model(options.model) is not None
-        # Older servers give 1.1 to a model that sets none, and it then alters the code that it means to copy.
-        if request.copying and not has_own_penalty:
-            body["options"]["repeat_penalty"] = 1.0
-        if options.model in self._continuing and started_answer(request):
-            continuation = await self._continuation(body)
-            if continuation:
-                path, body = "/api/generate", continuation
+        post = await self._post_for(options, request)
         seen_ids: set[str] = set()
-        async with aclosing(self.client.stream(path, body)) as parts:
+        async with aclosing(self.client.stream(post.path, post.body)) as parts:
             async for part in parts:
                 try:
                     chunks = list(_chunks(part, seen_ids))
@@ -93,31 +101,23 @@ class OllamaBackend:
                     return
         raise BrokenReply("The server ended the reply early: it stopped, or the model repeated itself.")
 
-    async def _continuation(self, body: dict[str, Any]) -> dict[str, Any] | None:
-        """The raw request that continues the answer which ends `body`, or None if the server will not render.
+    async def _post_for(self, options: Options, request: Request) -> Post:
+        traits = self._traits.get(options.model)
+        if traits is None:
+            traits = _Traits(has_repeat_penalty=cloud_model(options.model) is not None)
 
-        Most templates close a trailing assistant message. So the server renders the messages before it, which ends in
-        an open answer, and the started text is added to that.
-        """
-        *before, started = body["messages"]
-        rendering = body | {
-            "messages": before,
-            "_debug_render_only": True,
-            "stream": False,
-            "options": body["options"] | {"num_predict": 1},
-        }
-        answer = await self.client.call("POST", "/api/chat", rendering, timeout=None)
-        prompt = (answer.get("_debug_info") or {}).get("rendered_template")
-        if not prompt:
-            return None
-        continuation = {key: value for key, value in body.items() if key not in ("messages", "tools")}
-        continuation |= {"prompt": prompt + started["content"], "raw": True}
-        images = []
-        for message in before:
-            images += message.get("images", [])
-        if images:
-            continuation["images"] = images
-        return continuation
+        if traits.thinks and traits.continues and skips_thought(options, request):
+            # A built-in parser's calls are made of special tokens, which a raw reply leaves out.
+            needs_parser = traits.has_renderer and bool(request.tools) and bool(closed_thought(request))
+            body = _body(options, replace(request, thinking=True), traits)
+            if post := await after_closed_thought(self.client, body, may_be_raw=not needs_parser):
+                return post
+
+        request = handed_back(request)
+        body = _body(options, request, traits)
+        if traits.continues and started_answer(request) and (post := await after_started_answer(self.client, body)):
+            return post
+        return Post("/api/chat", body)
 
     async def _listing(self, path: str) -> dict[str, dict[str, Any]]:
         try:
@@ -131,10 +131,17 @@ class OllamaBackend:
         name = tag["name"]
         details = await self._details(tag, fully)
         model = describe_model(tag, details, running.get(name, {}))
-        has_own_penalty = model.cloud or bool(parameter(details, "repeat_penalty"))
-        _set_membership(self._with_own_penalty, name, has_own_penalty)
-        _set_membership(self._continuing, name, model.continues)
-        _set_membership(self._shaper.blind, name, not model.vision)
+        self._traits[name] = _Traits(
+            thinks=model.thinking,
+            continues=model.continues,
+            has_renderer=has_renderer(details),
+            has_repeat_penalty=model.cloud or bool(parameter(details, "repeat_penalty")),
+            reuse_penalties=tuple(penalty for penalty in _REUSE_PENALTIES if parameter(details, penalty)),
+        )
+        if model.vision:
+            self._shaper.blind.discard(name)
+        else:
+            self._shaper.blind.add(name)
         return model
 
     async def _details(self, tag: dict[str, Any], fully: bool) -> dict[str, Any]:
@@ -154,13 +161,6 @@ class OllamaBackend:
         return details
 
 
-def _set_membership(names: set[str], name: str, belongs: bool) -> None:
-    if belongs:
-        names.add(name)
-    else:
-        names.discard(name)
-
-
 def _chunks(part: dict[str, Any], seen_ids: set[str]) -> Iterator[Chunk]:
     message = part.get("message") or {"content": part.get("response"), "thinking": part.get("thinking")}
     if thinking := message.get("thinking"):
@@ -177,15 +177,21 @@ def _chunks(part: dict[str, Any], seen_ids: set[str]) -> Iterator[Chunk]:
             figure(part, "eval_count"),
             figure(part, "eval_duration") / 1e9,
             figure(part, "prompt_eval_duration") / 1e9,
+            cached_tokens=reported(part, "prompt_eval_cached_count"),
         )
 
 
-def _body(options: Options, request: Request) -> dict[str, Any]:
+def _body(options: Options, request: Request, traits: _Traits) -> dict[str, Any]:
     tuning = {
         "num_ctx": options.window,
         "temperature": temperature(options, request),
         "num_predict": request.max_tokens,
     }
+    # Older servers give 1.1 to a model that sets none, and it then alters the code that it means to copy.
+    if request.copying and not traits.has_repeat_penalty:
+        tuning["repeat_penalty"] = 1.0
+    if may_copy_code(request):
+        tuning |= dict.fromkeys(traits.reuse_penalties, 0)
     body = {
         "model": options.model,
         "messages": [_message(message) for message in request.messages],

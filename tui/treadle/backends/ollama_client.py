@@ -11,6 +11,7 @@ import httpx
 import msgspec
 
 from treadle.backends.quirks import means
+from treadle.backends.retries import Refused, successful_response
 from treadle.backends.turns import shape_refusal
 from treadle.backends.wire import broken_connection, client_options, encode_body, lines
 from treadle.config.hosts import credentials, server_url, shown
@@ -26,6 +27,8 @@ finally:
 
 _INSIDE_A_REPLY = -1
 """The status that the package gives to an error line in a reply that began well."""
+_BUSY = (429, 502, 503, 504)
+"""Ollama answers 503 when its queue is full. A 500 is a call that it cannot parse or a model that it cannot load."""
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +45,8 @@ class OllamaClient(ollama.AsyncClient):
 
     async def call(self, method: str, path: str, body: dict[str, Any] | None = None, timeout: float | None = 30) -> Any:
         with self._plain_errors():
-            response = await self._request_raw(method, path, content=encode_body(body), timeout=timeout)  # type: ignore[no-untyped-call]
-            if not response.content:
-                return {}
-            return response.json()
+            content = await self._whole_answer(method, path, body, timeout)
+            return json.loads(content or b"{}")
 
     async def details(self, name: str, verbose: bool = False) -> dict[str, Any]:
         """The answer of /api/show without the vocabulary, which would take tens of megabytes to decode."""
@@ -53,8 +54,8 @@ class OllamaClient(ollama.AsyncClient):
         if verbose:
             body["verbose"] = True
         with self._plain_errors():
-            response = await self._request_raw("POST", "/api/show", content=encode_body(body), timeout=30)  # type: ignore[no-untyped-call]
-            parts = msgspec.json.decode(response.content, type=dict[str, msgspec.Raw])
+            content = await self._whole_answer("POST", "/api/show", body, timeout=30)
+            parts = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
             info = msgspec.json.decode(parts.pop("model_info", b"null"), type=dict[str, msgspec.Raw] | None) or {}
             kept = {key: msgspec.json.decode(raw) for key, raw in info.items() if not key.startswith("tokenizer.")}
             details = {key: msgspec.json.decode(raw) for key, raw in parts.items()}
@@ -67,11 +68,9 @@ class OllamaClient(ollama.AsyncClient):
         """
         content = encode_body(body)
         with self._plain_errors():
-            async with self._client.stream("POST", path, content=content) as response:
-                log.debug("%s for %s, %d bytes: %d", path, body.get("model"), len(content or ""), response.status_code)
-                if not response.is_success:
-                    error = await response.aread()
-                    raise ollama.ResponseError(error.decode(errors="replace"), response.status_code)
+            log.debug("%s for %s, %d bytes", path, body.get("model"), len(content or ""))
+            request = self._client.build_request("POST", path, content=content)
+            async with successful_response(self._client, request, self._refusal) as response:
                 async for line in lines(response):
                     yield _parse_line(line)
 
@@ -84,6 +83,17 @@ class OllamaClient(ollama.AsyncClient):
 
     def not_ollama(self) -> TreadleError:
         return TreadleError(f"{shown(self.url)} does not answer like Ollama. Check --host, or use --backend openai.")
+
+    async def _whole_answer(self, method: str, path: str, body: dict[str, Any] | None, timeout: float | None) -> bytes:
+        request = self._client.build_request(method, path, content=encode_body(body), timeout=timeout)
+        async with successful_response(self._client, request, self._refusal) as response:
+            return await response.aread()
+
+    def _refusal(self, body: str, status: int) -> TreadleError:
+        """The error that a failed answer stands for. The package takes the message out of a JSON body."""
+        text = str(ollama.ResponseError(body, status).error)
+        log.info("the server's error (%d): %s", status, text)
+        return _failure(text[:500], status, shown(self.url))
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -101,8 +111,7 @@ class OllamaClient(ollama.AsyncClient):
         except (json.JSONDecodeError, msgspec.DecodeError, UnicodeDecodeError):
             raise self.not_ollama() from None
         except ollama.ResponseError as error:
-            log.info("the server's error (%d): %s", error.status_code, error.error)
-            raise _failure(str(error.error)[:500], error.status_code, where) from None
+            raise self._refusal(str(error.error), error.status_code) from None
 
 
 class NotFound(TreadleError):
@@ -133,7 +142,7 @@ def _failure(text: str, status: int, where: str) -> TreadleError:
         return CallParseError(text)
     if status == _INSIDE_A_REPLY:
         return BrokenReply(text)
-    return TreadleError(f"Ollama refused the request ({status}): {text}")
+    return Refused(f"Ollama refused the request ({status}): {text}", status, is_temporary=status in _BUSY)
 
 
 def _parse_line(line: bytes) -> dict[str, Any]:

@@ -8,19 +8,25 @@ import base64
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
-from treadle.backends.openai_client import OpenAIClient, Refused
-from treadle.backends.openai_models import describe_model, list_entries, with_own_facts
+from treadle.backends.openai_client import OpenAIClient
+from treadle.backends.openai_models import chat_template, describe_model, list_entries, with_own_facts
 from treadle.backends.openai_reply import EventReader
 from treadle.backends.quirks import ServerMake, server_make
+from treadle.backends.retries import Refused
+from treadle.backends.thoughts import handed_back, skips_thought, thinking_budget, within_budget
 from treadle.backends.turns import Shaper, started_answer
-from treadle.backends.wire import temperature, thinking_setting, without_empty, without_none
+from treadle.backends.wire import may_copy_code, temperature, thinking_setting, without_empty, without_none
 from treadle.errors import ContextOverflow, TreadleError
-from treadle.messages import Chunk, Message, Model, Options, Picture, Request, ToolCall
+from treadle.messages import Chunk, Finish, Message, Model, Options, Picture, Request, ToolCall
 
 _BYTES_A_TOKEN = 5
 """On the high side, so that an estimate never takes a prompt that fits for one that does not."""
+_SMALL_LIMIT = 1024
+"""A reply that is cut within so many tokens, with the window far from full, met a default limit of the server's."""
+_MOST_OUTPUT = 32768
 
 
 class OpenAIBackend:
@@ -31,6 +37,8 @@ class OpenAIBackend:
         """The key under which thinking last came. It goes back under the same, since some servers refuse the other."""
         self._shaper = Shaper(self._chat)
         self._makes: dict[str, ServerMake] = {}
+        self._needing_limit: set[str] = set()
+        """The models that were seen to stop early when no limit was sent."""
 
     async def models(self) -> list[Model]:
         return [self._describe(entry) for entry in await self._entries()]
@@ -44,6 +52,8 @@ class OpenAIBackend:
             return self._describe(entry)
         if len(entries) == 1 and server_make(entries[0].get("owned_by")).takes_any_name:
             return self._describe(entries[0] | {"id": name})
+        if entries and server_make(entries[0].get("owned_by")).served_name:
+            return self._describe({"id": name, "owned_by": entries[0]["owned_by"]})
         return Model(name, tools=True, vision=True)
 
     def unlisted(self, name: str) -> Model | None:
@@ -55,15 +65,34 @@ class OpenAIBackend:
         return self._makes.get(model) or server_make("")
 
     def chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
-        return self._shaper.chat(options, request)
+        return within_budget(self._shaper.chat, options, request, thinking_budget(options, request))
 
     async def close(self) -> None:
         await self.client.http.aclose()
 
     async def _chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
+        make = self.make(options.model)
+        if make.closes_thought and skips_thought(options, request):
+            try:
+                async with aclosing(self._reply(options, _after_closed_thought(request))) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+                return
+            except Refused as refusal:
+                # Older builds continue no message while thinking is on.
+                if refusal.status not in (400, 500):
+                    raise
+                self._makes[options.model] = replace(make, closes_thought=False)
+        async with aclosing(self._reply(options, handed_back(request))) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    async def _reply(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
+        make = self.make(options.model)
+        request = self._with_limit(options, request)
         reader = EventReader(self.thinking_field)
-        body = _body(options, request, self.thinking_field)
-        body |= _own_fields(self.make(options.model), options, request)
+        body = _body(options, request, make.thinking_field or self.thinking_field)
+        body |= _own_fields(make, options, request)
         try:
             async with aclosing(self.client.stream(f"{self.url}/chat/completions", body)) as events:
                 async for event in events:
@@ -84,7 +113,15 @@ class OpenAIBackend:
             raise self.client.not_compatible() from None
         self.thinking_field = reader.thinking_field
         for chunk in ending:
+            if isinstance(chunk, Finish) and not request.max_tokens and _met_small_limit(chunk, options):
+                self._needing_limit.add(options.model)
             yield chunk
+
+    def _with_limit(self, options: Options, request: Request) -> Request:
+        needs_limit = self.make(options.model).needs_limit or options.model in self._needing_limit
+        if request.max_tokens or not needs_limit:
+            return request
+        return replace(request, max_tokens=min(options.window // 2, _MOST_OUTPUT))
 
     async def _entries(self) -> list[dict[str, Any]]:
         entries = await list_entries(self.client, self.url)
@@ -105,17 +142,37 @@ class OpenAIBackend:
 
     def _describe(self, facts: dict[str, Any]) -> Model:
         model = describe_model(facts)
-        self._makes[model.name] = server_make(facts.get("owned_by"))
+        make = server_make(facts.get("owned_by"))
+        template = chat_template(facts)
+        if template and "preserve_thinking" not in template:
+            make = replace(make, keeping_thought=None)
+        self._makes[model.name] = make
         if not model.vision:
             self._shaper.blind.add(model.name)
         return model
 
 
+def _after_closed_thought(request: Request) -> Request:
+    """`request` with the conversation's own thinking, ending in an answer that has begun. That closes the thought."""
+    messages = list(request.messages)
+    last = Message("assistant")
+    if messages[-1].role == "assistant":
+        last = messages.pop()
+    return replace(request, messages=[*messages, replace(last, content=last.content or "\n")], thinking=True)
+
+
+def _met_small_limit(finish: Finish, options: Options) -> bool:
+    has_room = finish.prompt_tokens + 2 * _SMALL_LIMIT < options.window
+    return finish.reason == "length" and 0 < finish.output_tokens <= _SMALL_LIMIT and has_room
+
+
 def _own_fields(make: ServerMake, options: Options, request: Request) -> dict[str, Any]:
-    """The fields that this make of server needs for thinking and for a started answer."""
+    """The fields that this make of server needs for thinking, for copying and for a started answer."""
     fields: dict[str, Any] = {}
     if started_answer(request):
         fields |= make.continuing or {}
+    if may_copy_code(request):
+        fields |= make.copying or {}
     think = thinking_setting(options, request)
     if isinstance(think, str):
         fields["reasoning_effort"] = think
@@ -123,6 +180,10 @@ def _own_fields(make: ServerMake, options: Options, request: Request) -> dict[st
         fields |= make.think_on or {}
     elif think is False:
         fields |= make.think_off or {}
+    is_conversation = len(request.messages) > 1
+    if is_conversation:
+        for key, values in (make.keeping_thought or {}).items():
+            fields[key] = fields.get(key, {}) | values
     return fields
 
 

@@ -1,33 +1,21 @@
 """HTTP to an OpenAI-compatible server: the key, retries, server-sent events and errors."""
 
-import asyncio
 import json
-import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
 
 from treadle.backends.quirks import means
+from treadle.backends.retries import Refused, successful_response
 from treadle.backends.turns import shape_refusal
 from treadle.backends.wire import broken_connection, client_options, encode_body, lines
 from treadle.config.hosts import shown
 from treadle.errors import BrokenReply, CallParseError, ContextOverflow, NoTools, TreadleError, Unreachable
 from treadle.printable import without_key
 
-RETRY_PAUSES = (0.5, 1.0, 2.0, 4.0)
-MAX_RETRY_AFTER = 60
 _ADVICE = {401: " Check OPENAI_API_KEY.", 403: " Check OPENAI_API_KEY.", 404: " Check --model and --host."}
-
-
-class Refused(TreadleError):
-    """The server answered with an error status."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class OpenAIClient:
@@ -38,6 +26,8 @@ class OpenAIClient:
             )
         self.where = shown(url)
         self.api_key = api_key
+        self.server_header = ""
+        """What the server called itself in its last answer to `get`."""
         headers = {"Content-Type": "application/json"}
         if api_key:
             headers["Authorization"] = f"Bearer {api_key}"
@@ -46,14 +36,15 @@ class OpenAIClient:
     async def get(self, url: str) -> Any:
         with self._plain_errors():
             request = self.http.build_request("GET", url, timeout=httpx.Timeout(30, connect=5))
-            async with self._answer(request) as answer:
+            async with successful_response(self.http, request, self._failure) as answer:
+                self.server_header = answer.headers.get("Server", "")
                 return json.loads(await answer.aread())
 
     async def stream(self, url: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any] | None]:
         """Each event of the reply, then None if the server marked its end."""
         with self._plain_errors():
             request = self.http.build_request("POST", url, content=encode_body(body))
-            async with self._answer(request) as answer:
+            async with successful_response(self.http, request, self._failure) as answer:
                 content_type = answer.headers.get("Content-Type", "")
                 if content_type.startswith(("application/json", "text/html")):
                     # Some gateways ignore `stream` and answer whole.
@@ -69,26 +60,6 @@ class OpenAIClient:
                         yield None
                     else:
                         yield self._event(value)
-
-    @asynccontextmanager
-    async def _answer(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
-        """A successful response. Retrying ends before any of the reply is read, so nothing arrives twice."""
-        for pause in (*RETRY_PAUSES, None):
-            async with aclosing(await self.http.send(request, stream=True)) as response:
-                if response.is_success:
-                    yield response
-                    return
-                body = await response.aread()
-            failure = self._failure(body.decode(errors="replace"), response.status_code)
-            is_temporary = isinstance(failure, Refused) and (failure.status == 429 or failure.status >= 500)
-            if pause is None or not is_temporary:
-                raise failure
-            asked = _retry_after(response.headers.get("Retry-After", ""))
-            if asked is None:
-                asked = pause
-            if asked > MAX_RETRY_AFTER:
-                raise TreadleError(f"{failure} It asks you to wait {asked:.0f} s; try again then.")
-            await asyncio.sleep(asked)
 
     def _event(self, data: bytes) -> dict[str, Any]:
         event = {**json.loads(data)}
@@ -122,7 +93,8 @@ class OpenAIClient:
         advice = _ADVICE.get(status, "")
         if status < 400:
             advice = " It redirects, which treadle does not follow: give the final address."
-        return Refused(f"{self.where} refused the request ({status}): {text}.{advice}", status)
+        is_temporary = status == 429 or status >= 500
+        return Refused(f"{self.where} refused the request ({status}): {text}.{advice}", status, is_temporary)
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -156,14 +128,3 @@ def _error_text(body: str) -> str:
         if isinstance(error, dict):
             error = error.get(key) or error
     return str(error)
-
-
-def _retry_after(header: str) -> float | None:
-    """The seconds that a Retry-After header asks to wait. It holds a number or a date."""
-    try:
-        return max(0.0, float(header))
-    except ValueError:
-        date = parsedate_tz(header)
-    if not date:
-        return None
-    return max(0.0, mktime_tz(date) - time.time())

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from treadle.backends.wire import figure, finish_reason, received_call, without_empty
+from treadle.backends.wire import figure, finish_reason, received_call, reported, without_empty
 from treadle.errors import BrokenReply, CallParseError, TreadleError
 from treadle.messages import Chunk, Finish, Text, Thinking, ToolCall
 
@@ -89,7 +89,11 @@ class EventReader:
         output_tokens = max(0, figure(self._usage, "completion_tokens") - self._hidden_tokens())
         prompt_seconds = figure(self._usage, "prompt_ms") / 1000
         reason = finish_reason(self.reason)
-        finish = Finish(reason, self.prompt_tokens, output_tokens, self._writing_seconds(), prompt_seconds, replay)
+        seconds = self._writing_seconds()
+        cached = reported(self._usage.get("prompt_tokens_details") or {}, "cached_tokens")
+        if cached is None:
+            cached = reported(self._usage, "cache_n")
+        finish = Finish(reason, self.prompt_tokens, output_tokens, seconds, prompt_seconds, replay, cached)
         return [*calls, finish]
 
     def _take_delta(self, delta: dict[str, Any]) -> Iterator[Chunk]:

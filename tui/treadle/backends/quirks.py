@@ -19,6 +19,17 @@ class ServerMake:
     think_on: dict[str, Any] | None = None
     think_off: dict[str, Any] | None = None
     continuing: dict[str, Any] | None = None
+    copying: dict[str, Any] | None = None
+    keeping_thought: dict[str, Any] | None = None
+    closes_thought: bool = False
+    """The server goes on after an assistant message that ends a request, with that message's thought closed."""
+    served_name: str = ""
+    """The name that stands for the model which the server was started with. It loads any other that it is asked for."""
+    needs_limit: bool = False
+    """Without `max_tokens`, the server cuts a reply after a few hundred tokens."""
+    blind: bool = False
+    thinking_field: str = ""
+    """The key under which the server's templates read earlier thinking, if thinking comes under another."""
     takes_any_name: bool = False
     """With one model loaded, the server answers to any model's name."""
     can_draft: bool = False

@@ -1,4 +1,4 @@
-"""Cutting off a reply that is going nowhere: it repeats itself, thinks without end, or has stalled."""
+"""Cutting off a reply that is going nowhere: it repeats itself, or has stalled. `thoughts.py` watches its thinking."""
 
 import asyncio
 import re
@@ -6,12 +6,11 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from treadle.errors import BrokenReply
-from treadle.messages import Chunk, Text, Thinking
+from treadle.messages import Chunk, Text
 
 _CHECK_EVERY = 1000
 _PROBE = 200
 _KEPT = 40_000
-_MOST_THINKING = 100_000
 _LOOP_CHARACTERS = 1000
 _NUMBERS = re.compile(r"\d(?:[\d_, .-]*\d)?")
 
@@ -20,18 +19,16 @@ class Runaway(BrokenReply):
     """The message is for the model as well as the user."""
 
 
-class _Repetition:
+class Repetition:
     """Spots a stream whose end is one passage over and over."""
 
     def __init__(self, times: int, span: int) -> None:
-        self.characters = 0
         self._times = times
         self._span = span
         self._checked = ""
         self._unchecked = ""
 
     def found_with(self, text: str) -> bool:
-        self.characters += len(text)
         self._unchecked += text
         if len(self._unchecked) < _CHECK_EVERY:
             return False
@@ -62,12 +59,9 @@ def loops(code: str, source: str) -> bool:
     return counted not in _NUMBERS.sub("0", source)
 
 
-async def cut_off_runaway(chunks: AsyncGenerator[Chunk], window: int, stall_seconds: float) -> AsyncGenerator[Chunk]:
-    """Yield `chunks` until they repeat, think without end, or stall. The wait for the first one has no limit."""
-    # Real files repeat themselves far more than real thoughts do.
-    thinking = _Repetition(times=8, span=2000)
-    text = _Repetition(times=50, span=4000)
-    most_thinking = min(2 * window, _MOST_THINKING)
+async def cut_off_runaway(chunks: AsyncGenerator[Chunk], stall_seconds: float) -> AsyncGenerator[Chunk]:
+    """Yield `chunks` until their text repeats or they stall. The wait for the first one has no limit."""
+    text = Repetition(times=50, span=4000)
     patience: float | None = None
     async with aclosing(chunks):
         while True:
@@ -82,5 +76,3 @@ async def cut_off_runaway(chunks: AsyncGenerator[Chunk], window: int, stall_seco
             yield chunk
             if isinstance(chunk, Text) and text.found_with(chunk.text):
                 raise Runaway("The reply was repeating itself, so it was cut off.")
-            if isinstance(chunk, Thinking) and (thinking.found_with(chunk.text) or thinking.characters > most_thinking):
-                raise Runaway("The thinking went on too long, so it was cut off.")

@@ -54,6 +54,11 @@ def thinking_setting(options: Options, request: Request) -> bool | str | None:
     return options.think
 
 
+def may_copy_code(request: Request) -> bool:
+    """Whether the reply may have to repeat code exactly. In the agent's conversation, any reply can be an edit."""
+    return request.copying or any(message.role == "system" for message in request.messages)
+
+
 def encode_body(body: dict[str, Any] | None) -> bytes | None:
     if body is None:
         return None
@@ -95,6 +100,13 @@ def figure(facts: dict[str, Any], *names: str) -> int:
         if isinstance(value, int | float) and 0 < value < math.inf:
             return int(value)
     return 0
+
+
+def reported(facts: dict[str, Any], name: str) -> int | None:
+    """A count for which 0 is news. None if the server does not give it."""
+    if facts.get(name) is None:
+        return None
+    return figure(facts, name)
 
 
 def finish_reason(sent: object) -> Literal["length", "stop"]:

@@ -22,7 +22,9 @@ async def review_dry_run(dry_run: DryRun, call: ToolCall, review: Review, door: 
     result = dry_run.result
     changes = dry_run.written.changes
     lines = [result.body, "", "The user had this run in a sandbox, on a copy of the workspace, to review its changes."]
-    note = f"What the command would change. It ended with {result.summary}."
+    note = "This was a dry run, so nothing is written yet."
+    if result.status == "failed":
+        note = f"{note} The command failed ({result.summary}), so its changes may be incomplete."
     if dry_run.written.left_out:
         left_out = f"Left out, since a review cannot apply it: {listed(dry_run.written.left_out, _MOST_NAMED)}."
         lines.append(left_out)

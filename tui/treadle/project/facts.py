@@ -67,6 +67,9 @@ def _system() -> Fact:
         text = "Commands run in bash 3.2 on macOS."
     else:
         text = f"Commands run in bash on {system.replace('Darwin', 'macOS')}."
+    if system == "Darwin":
+        # There the sandbox cannot give a command a /tmp of its own.
+        text += " Put temporary files in $TMPDIR."
     return Fact("system", text, text)
 
 

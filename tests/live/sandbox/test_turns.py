@@ -1,7 +1,9 @@
 """The sandbox through the real loop, with a scripted model."""
 
+import pytest
+
 from tests.support.driver import Driver, write
-from tests.support.server import call
+from tests.support.server import Reply, call
 from tests.tools.test_results import MODEL, summary_after
 from treadle.events import Decision
 
@@ -38,3 +40,22 @@ async def test_a_note_on_leaving_the_sandbox_is_kept(project, server):
         await driver.ask("First wish")
         assert "outside the sandbox" in driver.proposals[0].reason
         assert "2. Stay inside." in await summary_after(driver, server)
+
+
+@pytest.mark.parametrize("place", [".claude/skills/forms", "dotfiles/forms"])
+async def test_a_skill_in_use_has_its_own_files_read_only(project, server, sandbox_home, place):
+    write(sandbox_home / place, {"SKILL.md": "Run fill.sh.", "fill.sh": "echo filled", ".env": "hidden"})
+    write(sandbox_home, {".claude/skills/other/SKILL.md": "hidden"})
+    folder = sandbox_home / ".claude/skills/forms"
+    if not folder.exists():
+        folder.symlink_to(sandbox_home / place)
+    script = f"cd {folder} && sh fill.sh && cat .env ../other/SKILL.md; touch {folder}/made"
+    server.play(
+        call("execute_command", command=f"({script}) > before 2> /dev/null; true"),
+        Reply(calls=[("read_skill", {"name": "forms"})]),
+        call("execute_command", command=f"({script}) > after 2> /dev/null; true"),
+    )
+    async with Driver(project, server, approve="sandboxed") as driver:
+        await driver.ask()
+    assert [(project / name).read_text() for name in ("before", "after")] == ["", "filled\n"]
+    assert not (folder / "made").exists()

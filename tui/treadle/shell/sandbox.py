@@ -15,7 +15,7 @@ import platform
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -85,6 +85,8 @@ class Sandbox:
         self.guarded = GuardedPaths(repository_of(self.root), is_secret)
         self.opened_for_trials: list[Path] = []
         """Likely secrets that the user has let the check read."""
+        self.readable_folders: Callable[[], list[Path]] = list
+        """Gives further folders that commands may read, but for their likely secrets."""
         self._confiner: Confiner | None = None
         self._untrusted = ""
         self._temporary: _TemporaryFolder | None = None
@@ -152,13 +154,17 @@ class Sandbox:
 
     async def _find_guarded(self, purpose: Purpose) -> list[Path]:
         guarded = await asyncio.to_thread(self.guarded.find)
+        for folder in self.readable_folders():
+            if not folder.resolve().is_relative_to(self.guarded.top):
+                guarded += await asyncio.to_thread(GuardedPaths(folder.resolve(), self.guarded.is_secret).find)
         if purpose == "trial":
             return [path for path in guarded if path.resolve() not in self.opened_for_trials]
         return guarded
 
     def _view(self, confiner: Confiner, guarded: list[Path], purpose: Purpose) -> View:
         temporary = str(self._temporary_folder()) if confiner.is_seatbelt else "/tmp"
-        return view_of(self.config, self.root, guarded, purpose, not confiner.no_overlays, temporary)
+        overlays = not confiner.no_overlays
+        return view_of(self.config, self.root, guarded, purpose, overlays, temporary, self.readable_folders())
 
     def _launch(
         self, confiner: Confiner, guarded: list[Path], purpose: Purpose, folder: Path, extras: Extras

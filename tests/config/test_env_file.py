@@ -40,3 +40,22 @@ def test_a_broken_line_is_named_without_its_value(project, line):
 def test_a_file_with_nothing_for_treadle_is_refused(project):
     with pytest.raises(TreadleError, match="sets none of"):
         loaded(project, "DATABASE=shop\n")
+
+
+def test_other_programs_names_for_the_variables_work(project):
+    content = CLEAN.replace("BASE_URL", "API_BASE").replace("MODEL_NAME", "OPENAI_MODEL")
+    assert loaded(project, content) == ("openai", "http://box:8000/v1", "sk-123", "coder")
+
+
+@pytest.mark.parametrize("saved", ["ollama", "openai"])
+@pytest.mark.parametrize("name", ["MODEL_NAME", "OLLAMA_MODEL"])
+def test_a_file_for_ollama_chooses_the_server_and_the_model(project, home, saved, name):
+    (home / "config.toml").write_text(f'backend = "{saved}"')
+    assert loaded(project, f"OLLAMA_HOST=box\n{name}=coder") == ("ollama", "http://box:11434", "", "coder")
+
+
+def test_a_key_for_a_server_that_is_not_in_use_is_refused_by_name(project):
+    content = "OPENAI_API_KEY=sk-123\nMODEL_NAME=coder"
+    with pytest.raises(TreadleError, match=r"sets OPENAI_API_KEY, .* Add OPENAI_BASE_URL"):
+        loaded(project, content)
+    assert loaded(project, content, backend="openai")[2:] == ("sk-123", "coder")

@@ -56,7 +56,7 @@ def test_flags_and_the_environment_beat_a_table(configure, project, monkeypatch)
         ('[project]\nmodel = "x"', "need its folder"),
         ('[project."/x"]\nhost = "box"', "cannot set 'host'. Move it above"),
         ('[project."/x"]\nmodle = "x"', "cannot set 'modle'. Check its spelling"),
-        ('[project."/x"]\nallow_commands = "ls"', r'\[project."/x"\].*allow_commands'),
+        ('[project."/x"]\nallow_commands = "ls, pwd"', r'\[project."/x"\].*allow_commands'),
         ('[project."/x"]\nencoding = "klingon"', "unknown encoding"),
     ],
 )

@@ -29,7 +29,17 @@ def test_the_file_reads_the_same_however_it_was_saved(home, data):
         (b'modle = "x"', "unknown setting 'modle'"),
         (b'approve = "yes"', "none, reads, edits, sandboxed, all"),
         (b"num_ctx = 5", "num_ctx"),
-        (b'allow_commands = "ls"', "allow_commands"),
+        (b'allow_commands = "ls, pwd"', r'like allow_commands = \["one", "two"\]'),
+        (b"\nmodel = qwen3:8b\nwarm = true", 'in quotes: model = "'),
+        ("model = “a”".encode(), "straight quotes around the value of model"),
+        (b"warm = true\rbell = true\r", "CR alone"),
+        (b"```toml\nwarm = true\n```", "Remove the lines with"),
+        (b"warm = True", "warm in lower case"),
+        (b"allow_commands = [ls]", "each item in quotes"),
+        (b'{"mcpServers": {}}', "That is JSON"),
+        (b'num_ctx = "big"', "num_ctx takes a whole number of 1024 or more"),
+        (b'warm = "hot"', "warm takes true or false"),
+        (b"[keys]\nsend = 1", "keys.send takes one text"),
         (b'encoding = "klingon"', "unknown encoding"),
         (b'model = "a"\nMODEL = "b"', "twice"),
         (b'\nmodel = "caf\xe9"', "line 2, is not UTF-8"),
@@ -79,3 +89,13 @@ def test_hosts_are_read_as_people_spell_them(spelling, url):
 def test_a_bad_host_gets_an_example(spelling):
     with pytest.raises(TreadleError, match="Write it like"):
         server_url(spelling)
+
+
+def test_values_are_read_as_people_type_them(home):
+    text = 'allow_commands = "ls"\nnum_ctx = "32k"\nwarm = "off"\n[keys]\nsend = ["ctrl+s", "enter"]'
+    (home / "config.toml").write_text(text)
+    config = load_config()
+    assert (config.allow_commands, config.num_ctx, config.warm) == (("ls",), 32768, False)
+    assert config.keys == {"send": "ctrl+s,enter"}
+    add_to_setting(config.folders, "allow_commands", "pwd")
+    assert load_config().allow_commands == ("ls", "pwd")

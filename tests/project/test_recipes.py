@@ -61,6 +61,7 @@ def test_many_skills_share_the_budget(project, opened):
         ("$ARGUMENTS: awk '{print $1}' under $2", "/fix a b", "a b: awk '{print $1}' under $2"),
         ("$ARGUMENTS: `echo $1`", "/fix a b", "a b: `echo $1`"),
         ("$ARGUMENTS: awk '{print \\$1}' \\$HOME", "/fix a", "a: awk '{print $1}' \\$HOME"),
+        ("$1: awk\u00a0'{print $1}'", "/fix a", "a: awk\u00a0'{print $1}'"),
         ("$1: =A1*$B$2", "/fix a b", "a: =A1*$B$2\n\nb"),
         ("Fix", "/project:fix it", "Fix\n\nit"),
         ("Fix", "/other x", "/other x"),

@@ -21,6 +21,7 @@ FORMS = {
     "utf-16": TEXT.encode("utf-16"),
     "blank lines": f"\n\n{TEXT}\n\n".encode(),
     "inside an object": json.dumps({"model": "m", "messages": HISTORY}).encode(),
+    "json lines": "\r\n".join(map(json.dumps, HISTORY)).encode(),
     "capitals": TEXT.replace('"role": "user"', '"Role": "User"').encode(),
 }
 
@@ -44,6 +45,26 @@ def test_a_history_is_read_whole(read):
 @pytest.mark.parametrize("data", FORMS.values(), ids=FORMS)
 def test_it_reads_the_same_however_it_was_saved(read, data):
     assert read(data) == read(HISTORY)
+
+
+def test_anthropics_form_is_converted(read):
+    use = {"type": "tool_use", "id": "c1", "name": "read_file", "input": {"path": "é.py"}}
+    result = {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "```\nx = 1"}]}
+    messages = [
+        HISTORY[1],
+        {"role": "assistant", "content": [{"type": "thinking", "thinking": "Look first.", "signature": "s"}, use]},
+        {"role": "user", "content": [result]},
+        {"role": "assistant", "content": [{"type": "text", "text": "Oui."}]},
+    ]
+    assert read({"system": [{"type": "text", "text": "Be brief."}], "messages": messages}) == read(HISTORY)
+    messages[2]["content"] = [result | {"is_error": True}, {"type": "text", "text": "Go on."}]
+    failure, prompt = read(messages)[2:4]
+    assert (failure.status, prompt.role, prompt.content) == ("failed", "user", "Go on.")
+
+
+def test_ollamas_images_become_a_note(read):
+    [prompt] = read([{"role": "user", "content": "What is this?", "images": ["aGk="]}])
+    assert prompt.content == "What is this?\n[image left out]"
 
 
 def test_an_export_reads_back_the_same(read):
@@ -72,6 +93,7 @@ def test_calls_and_results_are_paired_up(read):
         (b"[{", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         (b"[]", "holds no messages"),
+        (b'{"messages": []}\n{"messages": []}', "list of conversations"),
         (b"[7]", "message 1"),
         (b'[{"role": "narrator", "content": ""}]', "narrator"),
         (b'[{"role": "user", "body": "hi"}]', "no content"),

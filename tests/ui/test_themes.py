@@ -45,7 +45,8 @@ def test_a_theme_reads_the_same_however_it_was_saved(home, data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('[colors]\nprimary = "blurple"', "blurple"),
+        ('[colors]\nprimary = "blurple"', "mine.toml: primary cannot be 'blurple'"),
+        ('[syntax]\ncomment = "italic blurple"', "mine.toml: comment cannot be 'italic blurple'"),
         ('[diff]\nadd = "red"', "has no 'add'"),
         ("[colors", "not valid TOML"),
     ],
@@ -54,6 +55,13 @@ def test_a_broken_theme_names_the_cause(home, text, cause):
     write(home, {"themes/mine.toml": text})
     with pytest.raises(TreadleError, match=cause):
         load_theme(Folders.find(), "mine")
+
+
+def test_a_style_takes_any_colour_that_the_colors_table_takes(home):
+    text = 'name = "Mine"\n[diff]\nadded = "not bold #999 on rgb(16, 48, 26)"\n[syntax]\ncomment = "italic grey"'
+    write(home, {"themes/mine.toml": text})
+    palette = load_theme(Folders.find(), "mine")
+    assert (str(palette["added"]), str(palette["comment"])) == ("not bold #999999 on #10301a", "italic #808080")
 
 
 async def test_a_users_theme_is_remembered_and_reloads_when_saved(project, server, home):

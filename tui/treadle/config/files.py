@@ -1,19 +1,30 @@
 """Reading the files that users write for treadle."""
 
+import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 import webencodings
 
 from treadle.config.settings import Settings
+from treadle.config.tables import by_name, convert
 from treadle.errors import TreadleError
 
 MAX_BYTES = 2**20
 
-T = TypeVar("T", bound=msgspec.Struct)
+# How a line that is not TOML looks, and the fix. The first that fits is given.
+_TOML_SLIPS = (
+    (r"\r.", "Its lines end in CR alone. Save it with LF or CRLF."),
+    (r"^\s*```", "Remove the lines with ```, which belong to the page that this was copied from."),
+    (r"[“”‘’]", "Use straight quotes around the value of KEY."),
+    (r"[^\S \t\r]|[\u200b\ufeff]", "That line has a special space. Type its spaces anew."),
+    (r'^\s*\{|"\s*:', 'That is JSON. In TOML, write key = "text", and put an MCP server under [mcp.NAME].'),
+    (r"=\s*(True|False|TRUE|FALSE)\b", "Write the value of KEY in lower case: true or false."),
+    (r'"[^"]*\\', "A backslash in the value of KEY needs single quotes around that value."),
+    (r"""=\s*(?!(true|false|[\d._]+)\s*(#|$))[^\s"'\[{]""", 'Put the value in quotes: KEY = "…".'),
+    (r"""=\s*\[\s*[^\s"'\]]""", 'Put each item in quotes: KEY = ["…", "…"].'),
+)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -32,68 +43,50 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise TreadleError(
-            f"{path} is not valid TOML: {error}. "
-            "Mend that line; TOML takes only straight quotes and plain spaces, and true and false in lower case."
-        ) from None
+        raise TreadleError(f"{path} is not valid TOML: {error}. {_toml_advice(text, str(error))}") from None
 
 
-def setting_name(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
-
-
-def key_for(table: Mapping[str, Any], name: str) -> str:
-    """The key under which the user wrote the setting `name`, such as `Max-Steps`. It is `name` if they did not."""
-    for key in table:
-        if setting_name(key) == name:
-            return key
-    return name
-
-
-def convert(values: dict[str, Any], kind: type[T], source: object) -> T:
-    """Check `values` against `kind`. Letter case, and `-` for `_`, make no difference in keys and fixed choices."""
-    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
-    tidy: dict[str, Any] = {}
-    for key, value in values.items():
-        name = setting_name(key)
-        if name not in fields:
-            raise TreadleError(f"{source}: unknown setting {key!r}. The settings are: {', '.join(fields)}.")
-        if name in tidy:
-            raise TreadleError(f"{source}: {name} is set twice. Remove one.")
-        choices = _choices(fields[name])
-        if choices:
-            value = _as_choice(value)
-            if value not in choices:
-                raise TreadleError(f"{source}: {name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
-        tidy[name] = value
-    try:
-        return msgspec.convert(tidy, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise TreadleError(f"{source}: {str(error).replace('`$.', '`')}. Correct that value or remove it.") from None
-
-
-def checked_settings(values: dict[str, Any], source: object) -> Settings:
-    tables = values.get(key_for(values, "project"), {})
-    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+def checked_settings(table: dict[str, Any], source: object) -> Settings:
+    values = with_usual_names(table, source)
+    projects = values.get("project", {})
+    if not isinstance(projects, dict) or not all(isinstance(project, dict) for project in projects.values()):
         raise TreadleError(f'{source}: settings for a project need its folder. Put them under [project."/path/to/it"].')
+    if isinstance(values.get("keys"), dict):
+        values["keys"] = {action: _with_commas(keys) for action, keys in values["keys"].items()}
     return convert(values, Settings, source)
 
 
-def _choices(annotation: Any) -> tuple[str, ...]:
-    """The texts that a `Literal` allows. Any other type has none."""
-    options: tuple[Any, ...] = getattr(annotation, "__args__", ())
-    if all(isinstance(option, str) for option in options):
-        return options
-    return ()
+def with_usual_names(table: dict[str, Any], source: object) -> dict[str, Any]:
+    """The settings under treadle's names. Other agents' `mcp_servers` and `mcpServers` are added to `mcp`."""
+    values = by_name(table, source, {"mcpservers": "mcp_servers"})
+    pasted = values.get("mcp_servers")
+    own = values.get("mcp", {})
+    if isinstance(pasted, dict) and isinstance(own, dict):
+        if twice := pasted.keys() & own.keys():
+            raise TreadleError(f"{source}: the MCP server {min(twice)} is set twice. Remove one.")
+        values["mcp"] = own | values.pop("mcp_servers")
+    return values
 
 
-def _as_choice(value: object) -> str:
-    """`think = true` means `think = "on"`."""
-    if value is True:
-        return "on"
-    if value is False:
-        return "off"
-    return str(value).strip().lower()
+def _with_commas(keys: object) -> object:
+    if isinstance(keys, list):
+        return ",".join(map(str, keys))
+    return keys
+
+
+def _toml_advice(text: str, error: str) -> str:
+    """The fix for the line that tomllib's `error` points at."""
+    lines = text.rstrip().split("\n")
+    place = re.search(r"at line (\d+)", error)
+    line = lines[-1]
+    if place and int(place[1]) <= len(lines):
+        line = lines[int(place[1]) - 1]
+    setting = re.match(r"\s*([\w.-]+)\s*=", line)
+    for pattern, advice in _TOML_SLIPS:
+        if re.search(pattern, line):
+            return advice.replace("KEY", setting[1] if setting else "key")
+    return 'Mend that line. A setting is written key = "text", and each key and [table] comes only once.'

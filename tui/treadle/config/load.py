@@ -4,7 +4,6 @@ The kind of backend is decided first, since it says which environment variables 
 are only checked here; `Config.for_project` applies them.
 """
 
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,13 +13,12 @@ import msgspec
 
 from treadle.charsets import named_in_settings
 from treadle.config.backend_kinds import BACKEND_KINDS
-from treadle.config.files import checked_settings, convert, read_text, read_toml, setting_name
+from treadle.config.env_file import EnvFile
+from treadle.config.files import checked_settings, read_toml, with_usual_names
 from treadle.config.folders import Folders, real_folder
 from treadle.config.hosts import server_url
 from treadle.config.settings import PROJECT_SETTINGS, Config, Settings
 from treadle.errors import TreadleError
-
-_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MODEL_NAME", "OLLAMA_HOST")
 
 
 def load_config(flags: Mapping[str, Any] | None = None, env_file: Path | None = None) -> Config:
@@ -45,12 +43,9 @@ def load_config(flags: Mapping[str, Any] | None = None, env_file: Path | None = 
 def _overrides(saved: Settings, flags: Mapping[str, Any], env_file: Path | None) -> dict[str, Any]:
     """The settings that the flags and the environment decide."""
     given = {name: value for name, value in flags.items() if value is not None}
-    environment = dict(os.environ)
-    if env_file:
-        from_file = _read_env(env_file)
-        environment |= from_file
-        if "OPENAI_BASE_URL" in from_file and "OLLAMA_HOST" not in from_file:
-            given.setdefault("backend", "openai")
+    from_file = EnvFile.read(env_file) if env_file else None
+    if from_file and "backend" not in given:
+        given["backend"] = from_file.backend(saved.backend)
 
     backend = given.get("backend", saved.backend)
     if backend not in BACKEND_KINDS:
@@ -60,9 +55,11 @@ def _overrides(saved: Settings, flags: Mapping[str, Any], env_file: Path | None)
         # The saved host and model belong to the other kind of server.
         overrides = {"host": None, "model": None}
     for name, variable in BACKEND_KINDS[backend].variables.items():
-        value = environment.get(variable, "").strip()
+        value = os.environ.get(variable, "").strip()
         if value:
             overrides[name] = value
+    if from_file:
+        overrides |= from_file.settings(backend)
     return overrides | given
 
 
@@ -71,7 +68,7 @@ def _project_table(key: str, table: dict[str, Any], file: Path) -> dict[str, Any
     source = f'{file}, [project."{key}"]'
     if real_folder(key) is None:
         raise TreadleError(f"{source}: that is not a full path. Start it with / or ~/.")
-    names = [setting_name(name) for name in table]
+    names = list(with_usual_names(table, source))
     for name in names:
         if name in PROJECT_SETTINGS:
             continue
@@ -80,7 +77,7 @@ def _project_table(key: str, table: dict[str, Any], file: Path) -> dict[str, Any
             # A line added at the end of the file falls into the last table.
             fix = "Move it above the first table."
         raise TreadleError(f"{source}: a project cannot set {name!r}. {fix} It can set: {', '.join(PROJECT_SETTINGS)}.")
-    settings = convert(table, Settings, source)
+    settings = checked_settings(table, source)
     _check_encoding(settings.encoding, source)
     return {name: getattr(settings, name) for name in names}
 
@@ -88,21 +85,3 @@ def _project_table(key: str, table: dict[str, Any], file: Path) -> dict[str, Any
 def _check_encoding(label: str, source: object) -> None:
     if named_in_settings(label) is None:
         raise TreadleError(f"{source}: unknown encoding {label!r}. Use a name such as utf-8, gbk or latin1.")
-
-
-def _read_env(path: Path) -> dict[str, str]:
-    from dotenv import dotenv_values
-    from dotenv.parser import parse_stream
-
-    text = read_text(path)
-    # Skipping a broken line would send the conversation, or the key, to a server that the user did not mean.
-    for binding in parse_stream(io.StringIO(text)):
-        for name in _VARIABLES:
-            if binding.error and name in binding.original.string.upper():
-                raise TreadleError(
-                    f"{path}: cannot read the line with {name}. Write {name}=value, and close any quote."
-                )
-    values = {key.upper(): value for key, value in dotenv_values(stream=io.StringIO(text)).items() if value}
-    if values.keys().isdisjoint(_VARIABLES):
-        raise TreadleError(f"{path} sets none of {', '.join(_VARIABLES)}. Check that it is the right file.")
-    return values

@@ -9,9 +9,10 @@ from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from treadle.config.files import checked_settings, key_for, read_text
+from treadle.config.files import checked_settings, read_text
 from treadle.config.folders import Folders, real_folder
 from treadle.config.settings import PROJECT_SETTINGS
+from treadle.config.tables import key_for
 from treadle.disk import private_folder, write_atomically
 from treadle.errors import TreadleError
 
@@ -33,6 +34,8 @@ def add_to_setting(folders: Folders, name: str, value: str, project: Path | None
     def change(table: Table, key: str) -> None:
         if key not in table:
             table[key] = [value]
+        elif isinstance(table[key], str):
+            table[key] = list(dict.fromkeys([str(table[key]), value]))
         elif value not in table[key]:
             table[key].append(value)
 

@@ -1,6 +1,10 @@
-"""Reading an OpenAI-style message array, as other programs save it."""
+"""Reading a conversation as other programs save it: OpenAI's, Ollama's or Anthropic's messages, in JSON or JSON Lines.
+
+OpenAI's form is the one that is read. A message in Anthropic's form is first turned into one or more of those.
+"""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +19,8 @@ from treadle.messages import Message, Picture, Role, ToolCall, new_call_id
 
 MAX_BYTES = 200 * 2**20
 
+_NOT_BLANK = re.compile(r"\S")
+_NOT_TEXT = ("image", "image_url", "audio", "file", "document", "redacted_thinking")
 _ROLES: dict[str, Role] = {
     "system": "system",
     "developer": "system",
@@ -28,31 +34,83 @@ _ROLES: dict[str, Role] = {
 
 
 def read_messages(path: Path) -> list[Message]:
+    system, rows = _conversation(path)
     messages = []
-    for number, row in enumerate(_rows(path), 1):
+    if system:
+        messages.append(Message("system", system))
+    for number, row in enumerate(rows, 1):
         try:
-            messages.append(_message(row))
+            messages += map(_message, _in_openai_form(_folded(row)))
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             cause = error if isinstance(error, ValueError) else "it is not shaped like a chat message"
             raise TreadleError(f"{path}, message {number}: {cause}. Nothing was imported.") from None
     return list(_paired(messages))
 
 
-def _rows(path: Path) -> list[Any]:
-    try:
-        value = json.loads(read_text(path, MAX_BYTES), strict=False)
-    except (ValueError, RecursionError) as error:
-        raise TreadleError(f"{path} is not valid JSON: {error}. It should hold one array of messages.") from None
+def _conversation(path: Path) -> tuple[str, list[Any]]:
+    """The system prompt that stands beside the messages, if any, and the messages."""
+    value = _parsed(path)
+    system = ""
     rows = value
     if isinstance(value, dict):
-        rows = _folded(value).get("messages")
+        request = _folded(value)
+        system = _text(request.get("system"))
+        rows = [value] if "role" in request else request.get("messages")
     if not isinstance(rows, list) or not rows:
         raise TreadleError(f'{path} holds no messages. It should look like [{{"role": "user", "content": "…"}}].')
-    return rows
+    if all(isinstance(row, dict) and "messages" in row for row in rows):
+        raise TreadleError(f"{path} holds a list of conversations. Save the one that you want in a file of its own.")
+    return system, rows
 
 
-def _message(value: dict[str, Any]) -> Message:
-    row = _folded(value)
+def _parsed(path: Path) -> Any:
+    """The file's one JSON value, or the list of them if several follow each other."""
+    text = read_text(path, MAX_BYTES)
+    decoder = json.JSONDecoder(strict=False)
+    values = []
+    end = 0
+    try:
+        while start := _NOT_BLANK.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise TreadleError(
+            f"{path} is not valid JSON: {error}. It should hold one array of messages, or one message on each line."
+        ) from None
+    if len(values) == 1:
+        return values[0]
+    return values
+
+
+def _in_openai_form(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """Anthropic keeps thinking, calls and results as blocks of `content`. Each result becomes a message of its own."""
+    if not isinstance(row.get("content"), list):
+        return [row]
+    results = []
+    calls = []
+    thinking = []
+    rest = []
+    for block in row["content"]:
+        match block:
+            case {"type": "tool_result"}:
+                status = "failed" if block.get("is_error") else "ok"
+                result = {"role": "tool", "tool_call_id": block.get("tool_use_id"), "treadle_status": status}
+                results.append(result | {"content": block.get("content")})
+            case {"type": "tool_use"}:
+                calls.append({"id": block.get("id"), "name": block["name"], "arguments": block.get("input")})
+            case {"type": "thinking"}:
+                thinking.append(block.get("thinking"))
+            case _:
+                rest.append(block)
+    if results and not (rest or calls or thinking):
+        return results
+    converted = row | {"content": rest, "tool_calls": [*(row.get("tool_calls") or ()), *calls]}
+    if thinking:
+        converted["thinking"] = thinking
+    return [*results, converted]
+
+
+def _message(row: dict[str, Any]) -> Message:
     role = _ROLES.get(str(row.get("role")).strip().lower())
     if role is None:
         raise ValueError(f"its role is {row.get('role')!r}, not system, user, assistant or tool")
@@ -60,11 +118,14 @@ def _message(value: dict[str, Any]) -> Message:
     if not calls and row.get("function_call"):
         calls = [row["function_call"]]
     thinking = row.get("reasoning_content") or row.get("reasoning") or row.get("thinking")
-    if not (calls or thinking or "content" in row or "refusal" in row):
+    if not (calls or thinking or "content" in row or "refusal" in row or "images" in row):
         raise ValueError("it has no content")
+    text = _text(row.get("content") or row.get("refusal"))
+    if row.get("images"):
+        text = "\n".join([text, *("[image left out]" for _ in row["images"])]).lstrip("\n")
     message = Message(
         role,
-        _text(row.get("content") or row.get("refusal")),
+        text,
         _text(thinking),
         calls=tuple(map(_call, calls)),
         attached=_text(row.get("treadle_attached")),
@@ -91,7 +152,7 @@ def _text(content: Any) -> str:
         return "\n".join(map(_text, content))
     if isinstance(content, dict) and isinstance(content.get("text"), str):
         return str(content["text"])
-    if isinstance(content, dict) and str(content.get("type")).endswith(("image", "image_url", "audio", "file")):
+    if isinstance(content, dict) and str(content.get("type")).endswith(_NOT_TEXT):
         return f"[{content['type']} left out]"
     return json.dumps(content, ensure_ascii=False)
 

@@ -1,5 +1,7 @@
 """Themes: TOML files, bundled or the user's."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,16 +13,22 @@ from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from treadle.config import Folders
-from treadle.config.files import convert, read_toml
+from treadle.config.files import read_toml
+from treadle.config.tables import by_name, convert
 from treadle.errors import TreadleError
 
 DEFAULT = "dark"
+_STYLE_WORD = re.compile(r"\w+\([^)]*\)|\S+")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the themes inside the package; a checkout holds them beside `tui/`.
 BUNDLED = _PACKAGE / "themes" if (_PACKAGE / "themes").is_dir() else _PACKAGE.parents[1] / "themes"
 
 
 class _File(Struct, frozen=True):
+    # These three are for people who read the file. A theme goes by its file's name.
+    name: str = ""
+    author: str = ""
+    description: str = ""
     dark: bool = True
     colors: dict[str, str] = {}
     diff: dict[str, str] = {}
@@ -79,11 +87,8 @@ def load_theme(folders: Folders, name: str, no_color: bool = False) -> Palette:
     colors = _with_defaults(base["colors"], own.colors, "colors", path)
     diff = _with_defaults(base["diff"], own.diff, "diff", path)
     syntax = _with_defaults(base["syntax"], own.syntax, "syntax", path)
-    try:
-        parsed = {key: Color.parse(value.strip().lower()) for key, value in colors.items()}
-        styles = {key: Style.parse(value) for key, value in (diff | syntax).items()}
-    except (ColorParseError, StyleSyntaxError) as error:
-        raise TreadleError(f'{path}: write colours like "#78aef5" ({error}).') from None
+    parsed = {key: _color(key, value, path) for key, value in colors.items()}
+    styles = {key: _style(key, value, path) for key, value in (diff | syntax).items()}
     styles |= {key: Style(color=value.rich_color) for key, value in parsed.items()}
     styles["page"] = Style(color=parsed["foreground"].rich_color, bgcolor=parsed["background"].rich_color)
     styles["selection"] = Style(bgcolor=parsed["selection"].rich_color)
@@ -95,7 +100,31 @@ def load_theme(folders: Folders, name: str, no_color: bool = False) -> Palette:
 
 
 def _with_defaults(base: dict[str, str], own: dict[str, str], section: str, path: Path) -> dict[str, str]:
-    given = {key.strip().lower().replace("-", "_"): value for key, value in own.items()}
+    given = by_name(own, f"{path}, [{section}]")
     if unknown := given.keys() - base.keys():
         raise TreadleError(f"{path}: [{section}] has no {min(unknown)!r}. Its keys are: {', '.join(base)}.")
     return base | given
+
+
+def _color(key: str, text: str, path: Path) -> Color:
+    try:
+        return Color.parse(text.strip().lower())
+    except ColorParseError:
+        raise TreadleError(f'{path}: {key} cannot be {text!r}. Write a colour like "#78aef5" or "grey".') from None
+
+
+def _style(key: str, text: str, path: Path) -> Style:
+    """Rich reads the style. It knows fewer ways to write a colour than `[colors]` does, so those are put into hex."""
+    try:
+        return Style.parse(_STYLE_WORD.sub(_for_rich, text.lower()))
+    except StyleSyntaxError:
+        example = "italic #999999 on #10301a"
+        raise TreadleError(f'{path}: {key} cannot be {text!r}. Write a style like "{example}".') from None
+
+
+def _for_rich(word: re.Match[str]) -> str:
+    with suppress(StyleSyntaxError):
+        return str(Style.parse(word[0]))
+    with suppress(ColorParseError):
+        return Color.parse(word[0]).hex6
+    return word[0]

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import shutil
 import sys
 from contextlib import suppress
@@ -9,9 +10,15 @@ from typing import Any, TextIO
 
 from textual.drivers.linux_driver import LinuxDriver
 
+from treadle.ui.keyboard import InputReader
+
+_KEYBOARD_FLAGS = "\x1b[>25u"
+_WITH_BASE_KEYS = "\x1b[>29u"
+"""Textual's request for kitty's keyboard protocol, with the flag that adds each key's Latin letter."""
+
 
 class ClosableDriver(LinuxDriver):
-    """Survives the closing of its terminal.
+    """Survives the closing of its terminal, and whatever that sends.
 
     Textual writes from a thread, through a short queue. If a failed write ended that thread, the queue would fill
     and the app would wait on it for ever.
@@ -20,6 +27,23 @@ class ClosableDriver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._file = _Output(self._file)  # type: ignore[assignment, arg-type]
+
+    def write(self, data: str) -> None:
+        if data == _KEYBOARD_FLAGS:
+            data = _WITH_BASE_KEYS
+        super().write(data)
+
+    def run_input_thread(self) -> None:
+        reader = InputReader()
+        is_last_round = False
+        while not is_last_round:
+            # The last round takes in what the terminal still had on its way, which the shell would otherwise get.
+            is_last_round = self.exit_event.is_set()
+            data = b""
+            if select.select([self.fileno], [], [], 0.1)[0]:
+                data = os.read(self.fileno, 4096)
+            for event in reader.events(data):
+                self.process_message(event)
 
 
 class _Output:

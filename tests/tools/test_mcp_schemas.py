@@ -24,6 +24,16 @@ DEFINITIONS = {"$defs": {"Colour": COLOUR, "Node": NODE, "a/b": COLOUR}, "defini
         ({"$ref": "#/$defs/Missing"}, {}),
         ({"$ref": "other.json#/x"}, {}),
         ({"type": "string", "required": True}, {"type": "string"}),
+        ({"type": "string", "pattern": "[a-z]+=[a-z]+", "maxLength": 65536}, {"type": "string"}),
+        ({"items": {"anyOf": [COLOUR | {"pattern": "(?=a)"}]}, "maxItems": 9999}, {"items": {"anyOf": [COLOUR]}}),
+        (
+            {"properties": {"pattern": {"type": "string", "minLength": 1}}},
+            {"properties": {"pattern": {"type": "string"}}},
+        ),
+        ({"type": "object", "patternProperties": {"a": {}}, "not": {"$ref": "#/x"}}, {"type": "object"}),
+        ({"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, {"type": "object"}),
+        ({"type": "any", "enum": [], "anyOf": []}, {}),
+        ({"type": "integer", "maximum": 50}, {"type": "integer", "description": "(maximum: 50)"}),
     ],
 )
 def test_a_property_is_sent_in_the_form_that_ollama_keeps(given, sent):

@@ -1,6 +1,8 @@
 """A tool's JSON schema in the plain form that every model server passes on whole.
 
 Ollama drops `$ref`, `oneOf`, `allOf` and `const` from a property, and refuses a request in which a property is `true`.
+llama.cpp turns all the schemas into one grammar, and refuses every request if a pattern or a length limit does not
+suit it. So only the keywords that give a value's shape are sent. The MCP server judges the value anyway.
 """
 
 from functools import partial
@@ -11,7 +13,11 @@ MAX_DEPTH = 12
 MAX_INLINED = 200
 """References in one tool. Past either limit a part accepts any value, and the MCP server remains the judge."""
 
-_LEFT_OUT = ("$schema", "$defs", "definitions", "$ref", "allOf", "oneOf", "const")
+_SHAPES = ("type", "enum", "anyOf", "properties", "items", "prefixItems")
+_KEPT = (*_SHAPES, "required", "additionalProperties", "title", "description", "default")
+_TOLD_IN_WORDS = ("format", "minimum", "maximum")
+"""These help the model to choose a value, so they join the description."""
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 
 
 def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -40,17 +46,17 @@ class _Inliner:
     def _own_keywords(self, schema: dict[str, Any], within: tuple[str, ...], depth: int) -> dict[str, Any]:
         """All but `$ref` and `allOf`, with each nested schema made plain."""
         inner = partial(self.plain, within=within, depth=depth + 1)
-        own = {key: value for key, value in schema.items() if key not in _LEFT_OUT}
-        if "const" in schema:
-            own["enum"] = [schema["const"]]
+        own = _kept_keywords(schema)
+        own.pop("anyOf", None)
         options = schema.get("anyOf") or schema.get("oneOf")
         if isinstance(options, list):
-            own["anyOf"] = [inner(option) for option in options if option is not False]
+            plain_options = [inner(option) for option in options if option is not False]
+            # An option with no shape, such as one that only requires a property, lets any value through.
+            if plain_options and all(option.keys() & _SHAPES for option in plain_options):
+                own["anyOf"] = plain_options
         properties = own.pop("properties", None)
         if isinstance(properties, dict):
             own["properties"] = {name: inner(part) for name, part in properties.items() if part is not False}
-        if not isinstance(own.get("required", []), list):
-            del own["required"]
         for key in ("items", "prefixItems", "additionalProperties"):
             if isinstance(own.get(key), list):
                 own[key] = [inner(part) for part in own[key]]
@@ -74,6 +80,25 @@ class _Inliner:
         if isinstance(target, dict) and "type" in target:
             return {"type": target["type"]}
         return {}
+
+
+def _kept_keywords(schema: dict[str, Any]) -> dict[str, Any]:
+    """The keywords that are sent, without any whose value no server could use."""
+    kept = {key: value for key, value in schema.items() if key in _KEPT}
+    if "const" in schema:
+        kept["enum"] = [schema["const"]]
+    for key in ("enum", "required"):
+        if not kept.get(key) or not isinstance(kept[key], list):
+            kept.pop(key, None)
+    types = kept.get("type")
+    if not isinstance(types, list):
+        types = [types]
+    if not types or not all(name in _TYPES for name in types):
+        kept.pop("type", None)
+    limits = [f"{key}: {schema[key]}" for key in _TOLD_IN_WORDS if key in schema]
+    if limits:
+        kept["description"] = f"{kept.get('description') or ''} ({', '.join(limits)})".lstrip()
+    return kept
 
 
 def _pointed_to(root: Any, pointer: str) -> Any:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 _MOST_BYTES = 2**20
 _BRANCH_PREFIX = "ref: refs/heads/"
-_EXCLUDES = re.compile(r'^\s*excludesfile\s*=\s*"?([^"#;\n]*[^"#;\s])', re.IGNORECASE | re.MULTILINE)
 
 
 def repository_root(folder: Path) -> Path | None:
@@ -22,7 +21,7 @@ def branch(folder: Path) -> str:
     root = repository_root(folder)
     if root is None:
         return ""
-    head = small_text(_git_folder(root) / "HEAD").strip()
+    head = small_text(git_folder(root) / "HEAD").strip()
     if re.fullmatch("[0-9a-f]{40,64}", head):
         return head[:7]
     # A repository that keeps its references in a reftable has this placeholder for a branch.
@@ -30,21 +29,6 @@ def branch(folder: Path) -> str:
     if is_placeholder or not head.startswith(_BRANCH_PREFIX):
         return ""
     return head.removeprefix(_BRANCH_PREFIX)
-
-
-def excluded(root: Path) -> list[str]:
-    """The ignore patterns that git keeps outside the work tree: the user's own, then the repository's."""
-    own = _git_folder(root)
-    shared = own / small_text(own / "commondir").strip()
-    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - never raises
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git"
-    config_files = (settings / "config", home / ".gitconfig", shared / "config")
-    configured = _EXCLUDES.findall("\n".join(map(small_text, config_files)))
-    users_file = settings / "ignore"
-    if configured:
-        users_file = root / os.path.expanduser(configured[-1])  # noqa: PTH111
-    users_patterns = small_text(users_file).split("\n")
-    return users_patterns + small_text(shared / "info" / "exclude").split("\n")
 
 
 def small_text(path: str | Path) -> str:
@@ -58,7 +42,7 @@ def small_text(path: str | Path) -> str:
         return ""
 
 
-def _git_folder(root: Path) -> Path:
+def git_folder(root: Path) -> Path:
     """The folder with git's own files. In a linked work tree or a submodule, `.git` is a file that names it."""
     named = small_text(root / ".git").removeprefix("gitdir:").strip()
     return root / (named or ".git")

@@ -1,46 +1,58 @@
 """Whether a prompt is for a repair. Evidence comes first, and no single answer of the model's can lose one.
 
-A quoted command that only runs tests is offered before the model is asked anything. The turn is then a repair unless
-two differently worded questions both say that it is not. Any other command may be quoted only for its text, and could
-do harm, so it is offered only once one of those questions says that it is to be repaired.
+A quoted command that only runs tests is offered before the model is asked anything. If it fails, the turn is a repair
+unless two differently worded questions both say that it is not. Any other command is offered if either of two
+questions says that it is to pass. A small model says so too readily to the second, so that answer alone never starts
+a command that could do harm unasked, and it makes a repair only of a command that then fails.
 """
 
 from dataclasses import replace
 
 from treadle.agent.turn import Turn
+from treadle.code.places import is_test
 from treadle.events import Route, Routed
 from treadle.guided import wording
 from treadle.guided.briefing import Briefing
 from treadle.guided.repair.candidates import failure_lines
 from treadle.guided.repair.command import Offered, offer
+from treadle.guided.subject import Subject
 from treadle.project.runners import only_runs_tests
 from treadle.quoting import fenced
 
 
 async def offer_quoted_tests(turn: Turn, command: str) -> Offered | None:
-    is_harmless = command == turn.project.checks.command or only_runs_tests(command)
-    if command and command in turn.prompt and is_harmless:
+    if command and command in turn.prompt and _is_harmless(turn, command):
         return await offer(turn, command)
     return None
 
 
-async def asks_to_fix(briefing: Briefing, command: str, kind: str) -> bool:
-    """Whether a command that has not run is worth offering. `kind` is the answer to the first question."""
+async def is_worth_offering(briefing: Briefing, subject: Subject, command: str, kind: str) -> bool:
+    """For a command that has not been offered yet. `kind` is the model's answer to the first question."""
+    turn = briefing.turn
     if kind == "repair":
         return True
-    if not command or command not in briefing.turn.prompt:
+    if not command or kind not in ("change", "question"):
         return False
-    # The first option is taken if the answer cannot be read, and that must not run a command.
-    options = [_other_purpose(kind), wording.FIX_COMMAND]
-    return await briefing.choose(wording.one_of(options), options) == wording.FIX_COMMAND
+    named_paths = [*subject.files, *(place.path for place in subject.evident)]
+    is_about_other_code = command not in turn.prompt and not all(map(is_test, named_paths))
+    is_safe = _is_harmless(turn, command) or not turn.runs_unasked(command)
+    if is_about_other_code or not is_safe:
+        return False
+    options = [wording.EXPLAIN if kind == "question" else wording.EDIT, wording.MAKE_PASS]
+    return await briefing.choose(wording.one_of(options), options) == wording.MAKE_PASS
 
 
 async def is_for_repair(briefing: Briefing, offered: Offered, kind: str) -> bool:
-    """Once the command has been offered: a second question is asked, unless `kind` and the result agree on a repair."""
-    has_passed = offered.verdict is not None and offered.verdict.passed
-    if kind == "repair" and not has_passed:
+    """For quoted tests, and for any command once `kind` is "repair". Where they disagree, a second question decides."""
+    if offered.has_failed and kind in ("repair", "change"):
         return True
-    options = [wording.FIX_TESTS, _other_purpose(kind)]
+    if offered.verdict is None and kind == "repair":
+        return True
+    if offered.has_passed and kind not in ("repair", "change"):
+        return False
+    options = [wording.FIX_TESTS, wording.OTHER_EDIT]
+    if kind == "question":
+        options = [wording.EXPLAIN_FAILURE, wording.FIX_TESTS]
     return await briefing.choose(wording.one_of(options), options) == wording.FIX_TESTS
 
 
@@ -60,14 +72,11 @@ def announce(turn: Turn, route: Route, offered: Offered | None = None) -> None:
     """Tell the user the route. If it is the wrong one, a command that has failed makes a repair the likeliest."""
     if turn.planning:
         return
-    has_failed = offered is not None and offered.verdict is not None and not offered.verdict.passed
     instead: Route = "answer" if route == "change" else "change"
-    if has_failed:
+    if offered and offered.has_failed:
         instead = "answer" if route == "repair" else "repair"
     turn.emit(Routed(route, instead, turn.typed))
 
 
-def _other_purpose(kind: str) -> str:
-    if kind == "question":
-        return wording.ONLY_ANSWER
-    return wording.OTHER_EDIT
+def _is_harmless(turn: Turn, command: str) -> bool:
+    return command == turn.project.checks.command or only_runs_tests(command)

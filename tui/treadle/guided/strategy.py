@@ -25,7 +25,7 @@ from treadle.guided.recap import past_turns
 from treadle.guided.remote import remote_names, run_on_remote
 from treadle.guided.repair.command import Offered, offer, repair_command
 from treadle.guided.repair.failing_command import repair
-from treadle.guided.route import announce, asks_to_fix, is_for_repair, offer_quoted_tests, with_result
+from treadle.guided.route import announce, is_for_repair, is_worth_offering, offer_quoted_tests, with_result
 from treadle.guided.selection import is_little, rank_places
 from treadle.guided.subject import Subject, new_file_names, subject_of
 from treadle.messages import Message, Request, ToolCall, wellformed
@@ -118,11 +118,15 @@ async def _take_by_kind(briefing: Briefing, subject: Subject, test_command: str,
     turn = briefing.turn
     turn.emit(Activity("Reading the request"))
     about_shown_code = _is_about_shown_code(briefing, subject, test_command)
-    kind = await _choose_kind(briefing, subject, test_command, about_shown_code)
-    if offered is None and await asks_to_fix(briefing, test_command, kind):
-        kind = "repair"
+    question = wording.QUESTION_OR_CHANGE if about_shown_code else wording.KIND
+    kind = await _choose_kind(briefing, subject, test_command, wording.EXPLANATION_OR_EDIT if offered else question)
+    is_repair = False
+    if offered:
+        is_repair = await is_for_repair(briefing, offered, kind)
+    elif await is_worth_offering(briefing, subject, test_command, kind):
         offered = await offer(turn, test_command)
-    if offered and await is_for_repair(briefing, offered, kind):
+        is_repair = offered.has_failed or (kind == "repair" and await is_for_repair(briefing, offered, kind))
+    if offered and is_repair:
         announce(turn, "repair", offered)
         return await repair(turn, offered)
     if kind == "remote":
@@ -130,8 +134,12 @@ async def _take_by_kind(briefing: Briefing, subject: Subject, test_command: str,
     if kind == "question":
         return await _answer_question(briefing, subject, offered, kind_is_sure=about_shown_code or bool(offered))
     announce(turn, "change", offered)
+    return await _make_change(briefing, subject, kind)
+
+
+async def _make_change(briefing: Briefing, subject: Subject, kind: str) -> Finished:
     if kind == "move":
-        return await _move(turn, subject)
+        return await _move(briefing.turn, subject)
     if kind == "delete":
         return await _delete(briefing, subject)
     if kind == "create":
@@ -157,7 +165,7 @@ def _is_about_shown_code(briefing: Briefing, subject: Subject, test_command: str
     return bool(subject.evident) or not (test_command or subject.possible_files)
 
 
-async def _choose_kind(briefing: Briefing, subject: Subject, test_command: str, about_shown_code: bool) -> str:
+async def _choose_kind(briefing: Briefing, subject: Subject, test_command: str, question: str) -> str:
     """Only the kinds that could be carried out are offered."""
     kinds = ["question"]
     if not briefing.turn.planning:
@@ -172,9 +180,7 @@ async def _choose_kind(briefing: Briefing, subject: Subject, test_command: str, 
     if remotes:
         question = wording.KIND_WITH_REMOTES.format(names=" or ".join(remotes))
         return await briefing.choose(question, [*kinds, "remote"])
-    if about_shown_code:
-        return await briefing.choose(wording.QUESTION_OR_CHANGE, kinds)
-    return await briefing.choose(wording.KIND, kinds)
+    return await briefing.choose(question, kinds)
 
 
 async def _answer_question(

@@ -27,10 +27,15 @@ The tests fail, make them pass. Kind: "repair\""""
 QUESTION_OR_CHANGE = 'Is that a question about the code as it is ("question") or a request to edit it ("change")? Kind:'
 KIND = "Kind:"
 KIND_WITH_REMOTES = 'If this is about the machine {names}, its kind is "remote". Kind:'
+# For a prompt that quotes tests. Asked the question above, a small model takes "find the bug" for a question.
+EXPLANATION_OR_EDIT = 'Does that ask for an explanation ("question") or for an edit ("change")? Kind:'
+# The options of the second questions about a repair.
 FIX_TESTS = "fix the failing tests"
-FIX_COMMAND = "fix the code that makes the command fail"
-ONLY_ANSWER = "only answer a question"
 OTHER_EDIT = "edit the code for another purpose"
+EXPLAIN_FAILURE = "explain why they fail"
+MAKE_PASS = "make failing tests pass"
+EDIT = "edit the code"
+EXPLAIN = "explain something"
 PLAN = "Do not write the code yet: describe the steps."
 ANSWER = "Answer in words."
 FILE_NAME = "Which file should be written for this? Give its name, with the extension."

@@ -25,6 +25,14 @@ class Offered:
     started: bool = True
     """False if the shell could not find or execute its program."""
 
+    @property
+    def has_passed(self) -> bool:
+        return self.verdict is not None and self.verdict.passed
+
+    @property
+    def has_failed(self) -> bool:
+        return self.verdict is not None and not self.verdict.passed
+
 
 def repair_command(turn: Turn) -> str:
     """The command that a prompt about a failure would mean: one that it quotes, one that just failed, or the check."""

@@ -28,6 +28,7 @@ from treadle.event_stream import EventStream
 from treadle.events import (
     ActionProposal,
     CallFinished,
+    CommandProposal,
     Enclosures,
     FileProposal,
     Finished,
@@ -236,6 +237,9 @@ class Turn:
     def lands_unasked(self, changes: ChangeSet) -> bool:
         """Whether the level of approval lets these changes through without a review."""
         return all(self._gate.passes(FileProposal(edit)) for edit in changes)
+
+    def runs_unasked(self, command: str) -> bool:
+        return self._gate.passes(CommandProposal(command, str(self.door.workspace.root)))
 
     async def confirm(self, closed: Closed) -> bool:
         """Ask whether the model may see a secret, or a file outside the workspace."""

@@ -81,7 +81,11 @@ def trials(monkeypatch, project):
     async def unavailable(_):
         return ""
 
+    async def needing_nothing(_, verdict, before):
+        return verdict
+
     monkeypatch.setattr("treadle.project.checks.run_trial", run_trial)
+    monkeypatch.setattr(Checks, "_with_need", needing_nothing)
     monkeypatch.setattr(Checks, "unavailable", unavailable)
     return tried
 

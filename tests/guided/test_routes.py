@@ -120,6 +120,7 @@ async def test_one_key_takes_the_prompt_again_by_the_other_route(project, server
         ("PYTHONPATH=src .venv/bin/python -m pytest -q tests/test_a.py::test_b", True),
         ("cd web && npm test 2>&1 | tail -n 20", True),
         ("uv run pytest", True),
+        ("python3 -B -m unittest", True),
         ("node a.test.js", True),
         ("node app.js", False),
         ("pytest && git push", False),

@@ -46,6 +46,12 @@ from shop import total
 def test_toy():
     assert total(100, "toy") == 120
 
+def test_free():
+    assert total(0, "toy") == 0
+
+def test_refund():
+    assert total(-100, "toy") == -120
+
 def test_book():
     assert total(100, "book") == 105
 """
@@ -56,6 +62,12 @@ from shop import total
 class Prices(unittest.TestCase):
     def test_toy(self):
         self.assertEqual(total(100, "toy"), 120)
+
+    def test_free(self):
+        self.assertEqual(total(0, "toy"), 0)
+
+    def test_refund(self):
+        self.assertEqual(total(-100, "toy"), -120)
 
     def test_book(self):
         self.assertEqual(total(100, "book"), 105)
@@ -80,6 +92,9 @@ describe("prices", () => {
   it("toy", () => {
     assert.equal(total(100, "toy"), 120);
   });
+
+  it("free", () => assert.equal(total(0, "toy"), 0));
+  it("refund", () => assert.equal(total(-100, "toy"), -120));
 
   it("book", async () => {
     await null;

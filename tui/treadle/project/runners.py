@@ -9,7 +9,8 @@ _BEFORE = r"(?:cd [\w./-]+ && )?(?:\w+=[\w./:-]* )*(?:(?:uv|poetry|pipenv|pdm|ha
 _AFTER = r"(?: 2>&1)?(?: ?\| ?(?:head|tail)(?: -?\w+)*)?"
 _FOLDER = r"(?:[\w./-]*/)?"
 _RUNNER = re.compile(
-    rf"{_BEFORE}{_FOLDER}(?:(?:python[\d.]* -m )?(?:pytest|unittest)|jest|vitest|mocha|rspec|phpunit|node --test"
+    rf"{_BEFORE}{_FOLDER}(?:(?:python[\d.]*(?: -\w+)* -m )?(?:pytest|unittest)|node --test"
+    r"|jest|vitest|mocha|rspec|phpunit"
     rf"|(?:npm|npm run|yarn|pnpm|bun|bun run|deno|cargo|go|make|rake|mvn|gradlew?|dotnet) test){_ARGUMENTS}{_AFTER}"
 )
 _SCRIPT = re.compile(rf"{_BEFORE}{_FOLDER}(?:python[\d.]*|node|ruby)(?: -\w+)* ([\w./-]+){_ARGUMENTS}{_AFTER}")

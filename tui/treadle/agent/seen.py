@@ -8,6 +8,7 @@ from treadle.messages import Message, wellformed
 from treadle.sessions.entries import Seen
 from treadle.sessions.log import Log
 from treadle.tools.door import Door
+from treadle.workspace.notebook import as_shown
 from treadle.workspace.versions import digest
 
 
@@ -38,7 +39,7 @@ def forget_dropped(context: Sequence[Message], door: Door) -> None:
     kept = wellformed("\n".join([*(message.text for message in context), *written]).replace("\r\n", "\n"))
     for name, data in door.seen_files().items():
         with suppress(Refusal):
-            text = wellformed(door.workspace.decode(name, data).replace("\r\n", "\n").strip())
+            text = wellformed(as_shown(name, door.workspace.decode(name, data)).strip())
             if text in kept or door.masked(text) in kept:
                 continue
         door.forget(name)

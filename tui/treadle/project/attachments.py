@@ -22,6 +22,7 @@ from treadle.quoting import fenced
 from treadle.tools.door import Closed, Door
 from treadle.tools.read import Area, read
 from treadle.workspace.mentions import OPENING_QUOTES, Mention
+from treadle.workspace.notebook import as_shown, is_notebook
 from treadle.workspace.text import split_lines
 
 MOST_ATTACHMENTS = 20
@@ -158,10 +159,10 @@ def _size(door: Door, mention: Mention, budget: int) -> int:
     if mention.folder:
         return len(_folder(door, mention.path, budget))
     data = door.read(mention.path) or b""
-    if not mention.lines:
+    if not mention.lines and not is_notebook(mention.path):
         return len(data)
-    first, last = mention.lines
-    lines = split_lines(door.workspace.decode(mention.path, data))
+    first, last = mention.lines or (1, None)
+    lines = split_lines(as_shown(mention.path, door.workspace.decode(mention.path, data)))
     return sum(map(len, lines[first - 1 : last]))
 
 

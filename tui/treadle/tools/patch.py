@@ -22,6 +22,7 @@ from treadle.tools.base import Caption, Scope, Tool
 from treadle.tools.door import Closed
 from treadle.tools.typed import CWD_SPELLINGS, PATH_SPELLINGS, typed_tool
 from treadle.tools.write import WRITE_TO_FILE, complete, edited_text, file_name, staged
+from treadle.workspace.notebook import as_shown
 from treadle.workspace.text import line_end
 
 
@@ -115,7 +116,7 @@ def _only_fit(patch: FilePatch, scope: Scope) -> str:
     fits = []
     for name in scope.door.seen_files():
         with suppress(Refusal):
-            text = scope.workspace.decode(name, staged(name, scope) or b"")
+            text = as_shown(name, scope.workspace.decode(name, staged(name, scope) or b""))
             edits = patch.edits(text)
             if all(edit.old for edit in edits) and apply_edits(text, edits) != text:
                 fits.append(name)

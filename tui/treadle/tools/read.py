@@ -18,6 +18,7 @@ from treadle.tools.base import Caption, Result, Scope
 from treadle.tools.door import Closed, Door
 from treadle.tools.typed import FOLDER_SPELLINGS, PATH_SPELLINGS, Unlisted, typed_tool
 from treadle.workspace.folder import Workspace
+from treadle.workspace.notebook import as_shown, cells_of, cells_text, is_notebook
 from treadle.workspace.patterns import glob_test
 from treadle.workspace.text import split_lines
 
@@ -141,6 +142,11 @@ def read(door: Door, path: str, budget: int, start: int | None = None, end: int 
     if wants_all and len(text) <= budget:
         door.saw(path, data)
         return Result(text or "(The file is empty.)", counted(len(lines), "line"))
+    if wants_all and not start and is_notebook(path):
+        sources = _sources_alone(door, path, data)
+        if 0 < len(sources) <= budget:
+            door.saw(path, data, whole=False)
+            return Result(sources, "cells without outputs")
     if first > last:
         raise Refusal(f"{path} has {counted(len(lines), 'line')}. Give a start_line and end_line within them.")
 
@@ -167,7 +173,15 @@ def _text_of(door: Door, path: str) -> tuple[bytes, str]:
     data = door.read(path)
     if data is None:
         raise Refusal(f"{path} does not exist. Use list_files or search_files to find the right path.")
-    return data, door.workspace.decode(path, data).replace("\r\n", "\n")
+    return data, as_shown(path, door.workspace.decode(path, data))
+
+
+def _sources_alone(door: Door, path: str, data: bytes) -> str:
+    """A notebook's cells without their outputs. Empty if it has no cells."""
+    cells = cells_of(path, door.workspace.decode(path, data))
+    if not cells:
+        return ""
+    return f"{cells_text(cells, with_outputs=False)}\n(Outputs are left out. For them, give start_line and end_line.)"
 
 
 def listing(workspace: Workspace, path: str, budget: int) -> list[str]:

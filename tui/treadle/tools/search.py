@@ -22,6 +22,7 @@ from treadle.tools.door import Door
 from treadle.tools.read import GLOB_SPELLINGS, Area, AreaArguments
 from treadle.tools.typed import FOLDER_SPELLINGS, Flag, typed_tool
 from treadle.workspace.folder import MAX_FILE_BYTES
+from treadle.workspace.notebook import as_shown
 from treadle.workspace.secrets import is_secret
 from treadle.workspace.text import misreading, split_lines
 
@@ -165,7 +166,7 @@ def _rows(area: Area, name: str, pattern: "Pattern[str]", deadline: float, conte
 
 
 def _decoded(area: Area, name: str, data: bytes | None) -> str:
-    return area.door.workspace.decode(name, data or b"").replace("\r\n", "\n")
+    return as_shown(name, area.door.workspace.decode(name, data or b""))
 
 
 def _matches(area: Area, name: str, pattern: "Pattern[str]", deadline: float) -> Iterator[_Row]:

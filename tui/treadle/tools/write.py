@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from treadle.changes.blocks import has_blocks, parse_blocks
 from treadle.changes.edit import FileEdit
 from treadle.changes.matching import MAX_EDITS, Edit, apply_edits, unnumbered
+from treadle.changes.notebook_edits import EMPTY_NOTEBOOK, edited_notebook, has_cell_headings, with_cells
 from treadle.changes.patches.files import named_in
 from treadle.changes.patches.passages import PATCH_SUFFIXES, is_patch, passages
 from treadle.changes.placeholders import placeholder
@@ -24,6 +25,7 @@ from treadle.messages import Spellings
 from treadle.tools.base import Caption, Scope
 from treadle.tools.door import Door
 from treadle.tools.typed import PATH_SPELLINGS, Flag, Unlisted, typed_tool
+from treadle.workspace.notebook import as_shown, cells_of, is_notebook
 from treadle.workspace.text import misreading, with_unread_bytes
 
 _OVERWRITING = (None, "", "w", "write", "overwrite", "rewrite", "create", "replace")
@@ -61,6 +63,17 @@ async def _write(arguments: WriteArguments, scope: Scope) -> FileEdit:
 
 def _rewritten(unchanged: FileEdit, content: str, door: Door) -> FileEdit:
     old = unchanged.old_text
+    if is_notebook(unchanged.path):
+        cells = cells_of(unchanged.path, old)
+        if has_cell_headings(content):
+            stored = EMPTY_NOTEBOOK if cells is None else old
+            content = door.masks.restored(content, as_shown(unchanged.path, old))
+            return complete(unchanged.to(with_cells(stored, cells or [], content)))
+        if cells:
+            raise Refusal(
+                "That would lose the notebook's outputs and metadata, which you were not shown. "
+                "Send its cells as read_file shows them, each under its heading, or use replace_in_file."
+            )
     content = door.masks.restored(content, old)
     if _is_misplaced_patch(unchanged.path, old, content):
         raise Refusal("content must be the whole file, not a patch. Use replace_in_file for a part.")
@@ -125,7 +138,7 @@ def staged(name: str, scope: Scope) -> bytes | None:
 
 def _unread(name: str, data: bytes, scope: Scope) -> Refusal:
     """The refusal to overwrite an unread file. It shows the file if that fits, which spares a call."""
-    text = scope.door.masked(scope.workspace.decode(name, data))
+    text = scope.door.masked(as_shown(name, scope.workspace.decode(name, data)))
     refused = f"{name} exists and you have not read it, so it was not overwritten."
     whole = f"{refused} Write it again, keeping what should stay, or use replace_in_file. It holds:\n{text}"
     fits = len(whole) <= scope.budget
@@ -158,7 +171,14 @@ async def _replace(arguments: ReplaceArguments, scope: Scope) -> FileEdit:
 
 def edited_text(file: FileEdit, edits: Sequence[Edit], door: Door) -> str:
     """The file's text with `edits`, whose texts the model copied from the file as it was shown."""
-    text = file.old_text
+    cells = cells_of(file.path, file.old_text)
+    if not cells:
+        return _with_edits(file.old_text, file, edits, door)
+    olds = [edit.old for edit in edits]
+    return edited_notebook(file.old_text, cells, olds, lambda text: _with_edits(text, file, edits, door))
+
+
+def _with_edits(text: str, file: FileEdit, edits: Sequence[Edit], door: Door) -> str:
     as_stored = []
     for edit in edits:
         old = with_unread_bytes(door.masks.restored(edit.old, text), text)

@@ -79,6 +79,16 @@ async def test_a_long_thought_is_closed_and_the_same_reply_makes_its_call(projec
     assert not driver.of(events.Notice)
 
 
+async def test_a_warm_up_is_rendered_as_the_next_prompt_will_be(project, server):
+    server.play(Reply("Ripe.", thinking="Hm."))
+    async with Driver(project, server) as driver:
+        await driver.ask("Is it ripe?")
+        await driver.agent.warm()
+        await driver.ask("And now?")
+    *warmed, stand_in = server.warmups[-1]["messages"]
+    assert warmed == server.chats[-1]["messages"][:-1] and stand_in["role"] == "user"
+
+
 async def test_a_template_that_closes_the_last_answer_is_continued_raw(server):
     server.ending = "[end]"
     server.play(ENDLESS, "Hi.")

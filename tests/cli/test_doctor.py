@@ -4,12 +4,13 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from tests.support.library import LibraryServer
+from tests.support.library import LibraryServer, fake_ollama, starts
 from tests.support.server import MODEL, Reply, call, model
 from treadle.cli import main, probes
 from treadle.config import load_config
 from treadle.engine import sandbox
 from treadle.engine.anonymous import anonymous
+from treadle.engine.server import release_server
 
 
 @pytest.fixture
@@ -73,6 +74,25 @@ def test_a_new_ollama_that_the_user_runs_is_told_how_to_draft(doctor):
         assert "0.30 or later" in doctor("--host", server.url)[1]["drafting"]
         server.version = "0.33.0-rc2"
         assert "LLAMA_ARG_SPEC_TYPE=ngram-simple" in doctor("--host", server.url)[1]["drafting"]
+
+
+@pytest.mark.parametrize(("seconds", "faster"), [(4, "none"), (1, "ngram-simple")])
+def test_drafting_is_timed_on_and_off_and_the_faster_way_is_used(doctor, home, monkeypatch, seconds, faster):
+    setup = f"""
+from tests.support.server import Reply, model
+seconds = {{"none": 2, "ngram-simple": {seconds}}}[os.environ["LLAMA_ARG_SPEC_TYPE"]]
+server = LibraryServer(model(), version="0.33.0", otherwise=Reply("Done.", eval_count=8, seconds=seconds))
+"""
+    monkeypatch.delenv("LLAMA_ARG_SPEC_TYPE", raising=False)
+    program = fake_ollama(home / "engine" / "ollama" / "bin", setup)
+    try:
+        timing = doctor("--model", MODEL)[1]["draft timing"]
+        release_server(load_config())
+        assert doctor()[1]["drafting"] == f"ok LLAMA_ARG_SPEC_TYPE={faster}"
+    finally:
+        release_server(load_config())
+    assert f"{8 / seconds} tokens a second with drafting, and 4.0 without" in timing
+    assert [start["LLAMA_ARG_SPEC_TYPE"] for start in starts(program)[1:]] == ["ngram-simple", "none", faster]
 
 
 def able(body):

@@ -104,7 +104,9 @@ async def test_an_ollama_that_cannot_convert_is_spared_safetensors_before_the_do
     with pytest.raises(TreadleError, match=f"GGUF build of the model, such as {(await library.starter()).name}"):
         await library.get("hf:Owner/Tiny")
     assert server.ranges == []
-    monkeypatch.setattr("treadle.engine.library.memory", lambda: machine.Memory(16 * machine.GB, unified=True))
+    monkeypatch.setattr(
+        "treadle.engine.library.memory", lambda: machine.Memory(16 * machine.GB, unified=True, apple=True)
+    )
     await library.get("hf:Owner/Tiny")
     assert "quantize" not in server.created[0]
 
@@ -169,10 +171,50 @@ async def test_files_that_are_no_model_are_refused(library, server, project, fil
 
 
 def test_one_gguf_file_is_chosen_from_many():
-    names = ["m-F16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf", "mmproj-Q4_K_M.gguf"]
+    names = ["m-F16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf"]
     assert choose_files(names, "x") + choose_files(names, "x", "q8_0") == ["m-Q4_K_M.gguf", "m-Q8_0.gguf"]
     with pytest.raises(TreadleError, match=r"It has: m-F16\.gguf"):
         choose_files(names, "x", "Q2")
+
+
+@pytest.mark.parametrize(
+    ("builds", "variant", "chosen"),
+    [
+        ("BF16 Q2_K UD-Q4_K_XL Q8_0", "", "UD-Q4_K_XL"),
+        ("BF16 MXFP4", "", "MXFP4"),
+        ("BF16 IQ2_M Q6_K", "", "Q6_K"),
+        ("IQ1_S Q3_K_M", "", "Q3_K_M"),
+        ("BF16 F16", "f16", "F16"),
+        ("Q6_K_L Q6_K", "Q6_K", "Q6_K"),
+    ],
+)
+def test_a_build_is_chosen_by_its_bits_and_named_in_whole_words(builds, variant, chosen):
+    assert choose_files([f"m-{build}.gguf" for build in builds.split()], "x", variant) == [f"m-{chosen}.gguf"]
+
+
+def test_a_chat_template_goes_with_safetensors_and_a_subfolder_does_not():
+    needed = ["model.safetensors", "chat_template.jinja", "config.json"]
+    assert choose_files([*needed, "original/model.safetensors", "original/config.json"], "x") == needed
+
+
+async def test_the_pieces_of_a_split_build_and_its_projector_go_to_an_ollama_that_joins_them(library, server, hub):
+    pieces = {f"m-Q4_K_M-0000{n}-of-00002.gguf": b"GGUF%d" % n for n in (1, 2)}
+    server.repository = {f"Q4_K_M/{name}": data for name, data in pieces.items()}
+    server.repository |= {"m-BF16.gguf": b"GGUF.", "mmproj-BF16.gguf": b"GGUFb", "mmproj-F16.gguf": b"GGUFf"}
+    with pytest.raises(TreadleError, match=r"takes Ollama 0\.30"):
+        await library.get("hf:Owner/Tiny")
+    assert server.ranges == []
+    server.version = "0.30.0"
+    await library.get("hf:Owner/Tiny")
+    assert server.files_of(server.created[0]) == pieces | {"mmproj-F16.gguf": b"GGUFf"}
+
+
+async def test_one_piece_on_disk_stands_for_them_all(library, server, project):
+    pieces = {f"Big-0000{n}-of-00002.gguf": b"GGUF%d" % n for n in (1, 2)}
+    write(project, pieces)
+    server.version = "0.30.0"
+    assert await library.get(str(project / "Big-00002-of-00002.gguf")) == "big:latest"
+    assert server.files_of(server.created[0]) == pieces
 
 
 async def test_deleting_the_default_model_forgets_it(library, server):

@@ -20,7 +20,19 @@ def test_only_the_cards_that_the_server_may_use_are_counted(tmp_path, monkeypatc
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert machine._nvidia_memory() == gibibytes << 30
+    assert machine._with_cards(32 * GB) == Memory(32 * GB, gibibytes << 30)
+
+
+def test_a_card_with_no_memory_of_its_own_shares_the_main_memory(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '[N/A], 12.1, GPU-aaa1'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert machine._with_cards(128 * GB) == Memory(128 * GB, 96 * GB, unified=True)
+
+
+def test_a_small_mac_gives_the_gpu_what_metal_reports():
+    assert round(machine.mac_memory(32 << 30).usable / 10**6) == 22906
 
 
 async def test_a_private_build_for_the_cpu_has_no_gpu(home, monkeypatch):

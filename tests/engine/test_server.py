@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support.library import fake_ollama, starts
+from tests.support.server import ModelServer, OllamaHandler
 from treadle.config import Config, load_config
 from treadle.engine.server import UNFINISHED_PULL, NoServer, ensure_server, release_server
 from treadle.engine.shared import answers
@@ -152,3 +153,25 @@ def test_the_server_ends_when_its_last_window_is_killed(open_window, private):
     assert len(alive(starts(private)[0])) == 3
     window.kill()
     eventually(lambda: not alive(starts(private)[0]))
+
+
+async def test_the_mac_app_is_opened_in_place_of_a_second_server(config, private, tmp_path, monkeypatch):
+    app = tmp_path / "user" / "Applications" / "Ollama.app"
+    app.mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("TREADLE_OLLAMA", raising=False)
+    opener = tmp_path / "bin" / "open"
+    opener.parent.mkdir(exist_ok=True)
+    opened = tmp_path / "opened"
+    opener.write_text(f'#!/bin/sh\necho "$@" > {opened}\n')
+    opener.chmod(0o755)
+
+    class AppHandler(OllamaHandler):
+        def do_GET(self):
+            if opened.exists():
+                super().do_GET()
+
+    with ModelServer(handler=AppHandler) as served:
+        monkeypatch.setattr(Config, "url", served.url)
+        assert await ensure_server(config) == served.url
+    assert "Ollama.app --args" in opened.read_text() and not private.with_name("starts").exists()

@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from tests.support.server import ModelServer, OllamaHandler, model
 
@@ -15,9 +15,10 @@ SAFETENSORS = {"model.safetensors": b"weights" * 999, "config.json": b"{}", "tok
 
 
 class LibraryServer(ModelServer):
-    def __init__(self, *models):
+    def __init__(self, *models, version="0.24.0", otherwise=None):
+        self.version = version
         super().__init__(models=list(models), handler=LibraryHandler)
-        self.version = "0.24.0"
+        self.otherwise = otherwise or self.otherwise
         self.pull_error = ""
         self.pull_stalls = False
         self.pulls = []
@@ -92,7 +93,7 @@ class LibraryHandler(OllamaHandler):
         elif "/tree/" in path:
             self.whole([_entry(name, data) for name, data in self.server.repository.items()])
         elif "/resolve/" in path:
-            self.download(path.rpartition("/")[2])
+            self.download(unquote(path.partition("/resolve/main/")[2]))
         else:
             super().do_GET()
 
@@ -123,8 +124,11 @@ def use_as_hub(server, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "test-token")
 
 
-def fake_ollama(folder):
-    """An `ollama` program in `folder` whose `serve` is a `LibraryServer` with a child, as a model runner is."""
+def fake_ollama(folder, serve="LibraryServer()"):
+    """An `ollama` program in `folder` whose `serve` is a `LibraryServer` with a child, as a model runner is.
+
+    `serve` is the code that starts that server.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     program = folder / "ollama"
     program.write_text(f"""#!{sys.executable} -IS
@@ -141,7 +145,7 @@ runner = subprocess.Popen(["/bin/sleep", "600"])
 told = {{name: value for name, value in os.environ.items() if name.startswith(("OLLAMA_", "LLAMA_", "HOME"))}}
 with open({str(folder / "starts")!r}, "a") as starts:
     print(json.dumps({{"pids": [os.getppid(), os.getpid(), runner.pid], **told}}), file=starts)
-LibraryServer()
+{serve}
 time.sleep(600)
 """)
     program.chmod(0o755)

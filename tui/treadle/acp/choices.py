@@ -1,14 +1,13 @@
 """What the editor offers pickers for: the mode, the model, and how much it thinks."""
 
 from collections.abc import Collection, Mapping
-from typing import get_args
 
 from acp import RequestError
 
 from treadle.acp.editor import EditorClient
 from treadle.acp.wire import INVALID_PARAMS, Json
 from treadle.agent.agent import Agent
-from treadle.config.settings import Think
+from treadle.agent.model import think_choices
 
 _MODES = {
     "ask": "Every edit and command waits for you",
@@ -63,7 +62,8 @@ class Choices:
         if now.model:
             options.append(_picker("model", "Model", "model", now.model.name, dict.fromkeys(self.models, "")))
         if now.model and now.model.thinking:
-            options.append(_picker("think", "Thinking", "thought_level", now.think, dict.fromkeys(get_args(Think), "")))
+            levels = dict.fromkeys((*think_choices(now.model), now.think), "")
+            options.append(_picker("think", "Thinking", "thought_level", now.think, levels))
         return options
 
     async def choose(self, option: str, value: str) -> None:
@@ -72,7 +72,7 @@ class Choices:
         if option == "model":
             await agent.switch_model(value)
         elif option == "think":
-            _require_one_of("level", value, get_args(Think))
+            _require_one_of("level", value, think_choices(agent.overview().model))
             agent.set_think(value)
         else:
             _require_one_of("mode", value, self._modes)

@@ -13,7 +13,7 @@ from treadle.backends.runaway import cut_off_runaway
 from treadle.config import Config
 from treadle.config.hosts import is_local
 from treadle.errors import ContextOverflow, TreadleError
-from treadle.messages import Chunk, Finish, Model, Options, Request
+from treadle.messages import Chunk, Finish, Message, Model, Options, Request
 
 if TYPE_CHECKING:
     from treadle.backends.base import Backend
@@ -23,6 +23,15 @@ _FRAME_BYTES = 40
 """What a chat template puts around a message or a call."""
 _PICTURE_BYTES = 2400
 """Servers scale a picture to some hundreds of tokens, whatever its size."""
+_THINK_MODES = ("auto", "on", "off")
+_USUAL_LEVELS = ("low", "medium", "high")
+
+
+def think_choices(model: Model | None) -> tuple[str, ...]:
+    """What thinking can be set to: the server's own levels for this model, or else the usual ones."""
+    if model and model.think_levels:
+        return _THINK_MODES + model.think_levels
+    return _THINK_MODES + _USUAL_LEVELS
 
 
 class ModelClient:
@@ -180,6 +189,7 @@ class ModelClient:
 
     async def chat(self, request: Request) -> AsyncGenerator[Chunk]:
         """Stream the reply. A request under a schema is a short choice, so the model does not think about it."""
+        self._require_known_level()
         self._last_warmed = None
         if request.schema:
             request = replace(request, thinking=False)
@@ -200,7 +210,7 @@ class ModelClient:
 
     async def warm(self, request: Request) -> None:
         """Have the server read `request`, unless that is the last thing that it read."""
-        request = self._masked(replace(request, max_tokens=1))
+        request = self._masked(replace(self._before_a_prompt(request), max_tokens=1))
         if self._last_warmed == (self.options, request):
             return
         self._last_warmed = (self.options, request)
@@ -219,6 +229,26 @@ class ModelClient:
                 if isinstance(chunk, Finish):
                     finish = chunk
         return finish
+
+    def _before_a_prompt(self, request: Request) -> Request:
+        """`request` as the server will render it once the user's next prompt follows.
+
+        A thinking model's template drops the last turn's thinking at that point, and some refuse a request that has
+        no prompt at all. So a stand-in for the prompt is added.
+        """
+        thinks = self.model is not None and self.model.thinking
+        if not thinks or not request.messages or request.messages[-1].is_prompt:
+            return request
+        return replace(request, messages=[*request.messages, Message("user", ".")])
+
+    def _require_known_level(self) -> None:
+        """A server would take a level that the model lacks for its default, or fail in the template."""
+        model = self.model
+        if model and model.think_levels and self.think not in think_choices(model):
+            raise TreadleError(
+                f"{model.name} has no thinking level {self.think!r}. "
+                f"With /think or the `think` setting, choose from: {', '.join(think_choices(model))}."
+            )
 
     def _masked(self, request: Request) -> Request:
         messages = [

@@ -63,7 +63,15 @@ async def _examine(config: Config, problem: str, probing: bool) -> bool:
 
 
 async def _checks(config: Config, problem: str, probing: bool) -> AsyncIterator["Check"]:
-    from treadle.engine.checks import Check, config_check, machine_checks, model_facts, server_checks, system_facts
+    from treadle.engine.checks import (
+        Check,
+        config_check,
+        drafting_timed,
+        machine_checks,
+        model_facts,
+        server_checks,
+        system_facts,
+    )
     from treadle.engine.connection import connected, open_backend
     from treadle.engine.sandbox import sandbox_finding
     from treadle.engine.window import planned_window
@@ -92,3 +100,5 @@ async def _checks(config: Config, problem: str, probing: bool) -> AsyncIterator[
             yield model_facts(config, model)
             async for check in Probes(config, backend, model, planned_window(config, model)).run():
                 yield check
+            if timed := await drafting_timed(config, backend, model):
+                yield timed

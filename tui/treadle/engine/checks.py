@@ -1,5 +1,6 @@
 """What `treadle doctor` looks at."""
 
+import asyncio
 import os
 import platform
 import subprocess
@@ -18,13 +19,24 @@ from treadle.config import Config
 from treadle.config.hosts import is_local
 from treadle.disk import private_folder
 from treadle.engine.conda import OFFICIAL_INSTALLER
+from treadle.engine.drafting import time_drafting
+from treadle.engine.library import Library
 from treadle.engine.machine import GB, amount, free_disk, memory
-from treadle.engine.server import DRAFT_TYPE, DRAFT_VARIABLE, describe_server, private_prefix, started_program
+from treadle.engine.server import (
+    DRAFT_TYPE,
+    DRAFT_VARIABLE,
+    describe_server,
+    draft_type,
+    drafting_verdict,
+    private_prefix,
+    started_program,
+)
 from treadle.engine.versions import KEEPS_MESSAGES, RUNS_LLAMA_SERVER, is_at_least, ollama_version
-from treadle.engine.window import SMALLEST, memory_needed, model_warning, spill_warning, window_for
+from treadle.engine.window import SMALLEST, memory_needed, model_warning, planned_window, spill_warning, window_for
 from treadle.errors import TreadleError
-from treadle.messages import Model
+from treadle.messages import Model, Options
 
+_TIMING_SECONDS = 600
 _SENDS_SHIFT_ENTER = ("kitty", "foot", "ghostty", "alacritty", "iterm")
 
 
@@ -95,6 +107,30 @@ async def server_checks(config: Config, connect: Callable[[Config], Awaitable[Ba
     return checks
 
 
+async def drafting_timed(config: Config, backend: Backend, model: Model) -> Check | None:
+    """Time the model with drafting and without. None unless treadle starts the server, and that server can draft."""
+    program = started_program(config)
+    if not program or not isinstance(backend, OllamaBackend) or model.cloud:
+        return None
+    if not is_at_least(await ollama_version(backend), RUNS_LLAMA_SERVER):
+        return None
+    try:
+        async with asyncio.timeout(_TIMING_SECONDS):
+            # A second copy of the model might not fit beside the first.
+            await Library(config, backend).unload(model)
+            timing = await time_drafting(config, program, Options(model.name, planned_window(config, model)))
+    except TimeoutError:
+        return Check("draft timing", "note", f"not finished in {_TIMING_SECONDS} s")
+    except TreadleError as error:
+        return Check("draft timing", "note", str(error))
+    speeds = f"writes {timing.drafting:,.1f} tokens a second with drafting, and {timing.plain:,.1f} without"
+    return Check("draft timing", "ok", f"{speeds}; its server will start with {_draft_setting(config, model)}")
+
+
+def _draft_setting(config: Config, model: Model) -> str:
+    return f"{DRAFT_VARIABLE}={draft_type(config, model.name)}"
+
+
 def _data_folder(config: Config) -> Check:
     folder = config.folders.data
     try:
@@ -154,20 +190,23 @@ def _version(config: Config, version: str) -> Check:
 
 
 def _drafting(config: Config, backend: Backend, model: Model, version: str) -> Check | None:
-    """Whether the server guesses the next tokens from the prompt, which speeds up edits.
+    """Whether the server guesses the next tokens from the prompt, which may speed up edits.
 
     No server says whether it does, so one that treadle did not start always gets the advice.
     """
-    gain = "an edit can take fewer passes of the model if the server drafts it from the prompt"
+    gain = "drafting from the prompt speeds up the edits of some models, and slows others down"
     if isinstance(backend, OpenAIBackend) and backend.make(model.name).can_draft:
-        return Check("drafting", "note", gain, f"Start llama-server with --spec-type {DRAFT_TYPE}, if you have not.")
+        return Check("drafting", "note", gain, f"Try llama-server with --spec-type {DRAFT_TYPE}, and without.")
     if not version or model.cloud:
         return None
     if not is_at_least(version, RUNS_LLAMA_SERVER):
         return Check("drafting", "note", gain, f"That takes Ollama 0.30 or later: {OFFICIAL_INSTALLER}")
     if started_program(config):
-        return Check("drafting", "ok", f"{DRAFT_VARIABLE}={os.environ.get(DRAFT_VARIABLE) or DRAFT_TYPE}")
-    fix = f"Set {DRAFT_VARIABLE}={DRAFT_TYPE} for `ollama serve` and restart it, if you have not."
+        finding = _draft_setting(config, model)
+        if drafting_verdict(config, model.name) is None:
+            finding += f"; to time it on and off: treadle doctor --model {model.name}"
+        return Check("drafting", "ok", finding)
+    fix = f"Try `ollama serve` with {DRAFT_VARIABLE}={DRAFT_TYPE}, and without."
     return Check("drafting", "note", gain, fix)
 
 

@@ -45,7 +45,7 @@ class Repository:
         except ImportError:
             raise MissingExtra("engine", "Importing from Hugging Face") from None
         async with self._client("Check the network, and try again.") as client:
-            response = await client.get(f"{constants.ENDPOINT}/api/models/{self.id}/tree/main")
+            response = await client.get(f"{constants.ENDPOINT}/api/models/{self.id}/tree/main?recursive=true")
             response.raise_for_status()
         try:
             listed = {entry["path"]: self._file(entry) for entry in response.json() if entry["type"] == "file"}

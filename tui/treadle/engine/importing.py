@@ -32,7 +32,8 @@ async def import_files(
     digests = {file.name: await _digest(file, checking) for file in files}
     for file in files:
         await client.upload(digests[file.name], sending.blocks(file))
-    body: dict[str, object] = {"model": name, "files": digests}
+    without_folders = {path.rpartition("/")[2]: digest for path, digest in digests.items()}
+    body: dict[str, object] = {"model": name, "files": without_folders}
     if convert and is_safetensors(files):
         body["quantize"] = _quantization(sending.total)
     meter("Converting the model")

@@ -25,8 +25,8 @@ from treadle.engine.machine import Memory, memory, require_disk
 from treadle.engine.progress import ProgressMeter, Report
 from treadle.engine.server import UNFINISHED_PULL, engine_folder, models_folder, within_reach
 from treadle.engine.suggestions import Suggestion, download_size, starter, suggestions
-from treadle.engine.versions import STOPS_CONVERTING, is_at_least, ollama_version
-from treadle.engine.weights import ModelFile, local_files
+from treadle.engine.versions import JOINS_PIECES, RUNS_LLAMA_SERVER, STOPS_CONVERTING, is_at_least, ollama_version
+from treadle.engine.weights import ModelFile, build_name, is_projector, is_split, local_files
 from treadle.engine.window import remember_window
 from treadle.errors import TreadleError, Unreachable
 from treadle.messages import Model
@@ -86,7 +86,7 @@ class Library:
         return within_reach(self.config, memory())
 
     async def suggestions(self) -> list[Suggestion]:
-        return suggestions(self.machine, await self._converts())
+        return suggestions(self.machine, await self._converts(), await ollama_version(self.backend))
 
     async def starter(self) -> Suggestion:
         return starter(await self._converts())
@@ -133,13 +133,26 @@ class Library:
     async def _converts(self) -> bool:
         return not is_at_least(await ollama_version(self.backend), STOPS_CONVERTING)
 
+    async def _usable(self, files: list[ModelFile]) -> list[ModelFile]:
+        """Those of a model's files that this version of Ollama can use. Pieces that it cannot join are refused."""
+        version = await ollama_version(self.backend)
+        if is_split(files[0].name) and not is_at_least(version, JOINS_PIECES):
+            raise TreadleError(
+                f"{files[0].name} is one piece of a split GGUF file, which takes Ollama 0.30 or later. "
+                "Update Ollama, or join the pieces with `llama-gguf-split --merge` and import the result."
+            )
+        if is_at_least(version, RUNS_LLAMA_SERVER):
+            return files
+        # Older versions load a separate projector only for a few kinds of model.
+        return [file for file in files if not is_projector(file.name)]
+
     async def _will_convert(self, files: list[ModelFile], title: str) -> bool:
         """Whether the server will convert `files`. Safetensors that it could neither convert nor run are refused."""
         if not is_safetensors(files):
             return False
         if await self._converts():
             return True
-        if self.machine and self.machine.unified:
+        if self.machine and self.machine.apple:
             return False
         raise TreadleError(
             f"{title} holds safetensors, which this Ollama no longer converts and runs only on Apple silicon. "
@@ -147,14 +160,14 @@ class Library:
         )
 
     async def _import_from_disk(self, path: Path, meter: ProgressMeter) -> str:
-        files = local_files(path)
+        files = await self._usable(local_files(path))
         converting = await self._will_convert(files, path.name)
         require_disk(f"Importing {path.name}", *self._disk_needs(room_needed(files)))
         origin = files[0].path
-        if len(files) > 1:
+        if is_safetensors(files):
             origin = origin.parent
         origin = origin.resolve()
-        name = await self._name_for(str(origin), origin.name)
+        name = await self._name_for(str(origin), build_name(origin.name))
         await import_files(self.backend.client, name, files, meter, converting)
         return name
 
@@ -162,7 +175,7 @@ class Library:
         repository = Repository(source, engine_folder(self.config) / "downloads")
         name = await self._name_for(source.lower(), source.rpartition("/")[2])
         meter(f"Looking for {repository.id}")
-        files = await repository.files()
+        files = await self._usable(await repository.files())
         converting = await self._will_convert(files, repository.id)
         download = (repository.folder, bytes_missing(files))
         require_disk(f"Getting {repository.id}", download, *self._disk_needs(room_needed(files)))

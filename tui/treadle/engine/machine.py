@@ -14,6 +14,7 @@ from treadle.errors import TreadleError
 
 GB = 10**9
 _SPARE_DISK = GB // 5
+_SMALL_MAC = 32 << 30
 _OLDEST_NVIDIA = 5.0
 """The lowest compute capability that Ollama supports."""
 
@@ -26,6 +27,8 @@ class Memory:
     gpu: int = 0
     unified: bool = False
     """The GPU's memory is a part of the main memory."""
+    apple: bool = False
+    """The machine has Apple silicon, where every build of Ollama uses the GPU and MLX is available."""
 
     @property
     def usable(self) -> int:
@@ -45,7 +48,8 @@ class Memory:
 class _Card:
     """A graphics card."""
 
-    size: int
+    size: int | None
+    """None for one that uses the main memory, as in a DGX Spark."""
     id: str
 
 
@@ -57,19 +61,33 @@ def memory() -> Memory:
     with suppress(OSError, ValueError):
         main = min(main, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     if (sys.platform, platform.machine()) == ("darwin", "arm64"):
-        # macOS lets the GPU have about this share.
-        return Memory(main, main * 7 // 10, unified=True)
-    return Memory(main, _nvidia_memory() or _amd_memory())
+        return mac_memory(main)
+    return _with_cards(main)
 
 
-def _nvidia_memory() -> int:
+def mac_memory(main: int) -> Memory:
+    """macOS lets the GPU have two thirds of up to 32 GiB, and a little more of a larger memory."""
+    gpu = main * 7 // 10
+    if main <= _SMALL_MAC:
+        gpu = main * 2 // 3
+    return Memory(main, gpu, unified=True, apple=True)
+
+
+def _with_cards(main: int) -> Memory:
+    nvidia = _nvidia_cards()
+    visible = _visible_cards(nvidia, "CUDA_VISIBLE_DEVICES")
+    if any(card.size is None for card in visible):
+        return Memory(main, main * 3 // 4, unified=True)
+    return Memory(main, _total(visible) or _amd_memory())
+
+
+def _nvidia_cards() -> list[_Card]:
     query = ["nvidia-smi", "--query-gpu=memory.total,compute_cap,uuid", "--format=csv,noheader,nounits"]
     try:
         answer = subprocess.run(query, capture_output=True, text=True, timeout=5, check=True).stdout
-        cards = [_nvidia_card(row) for row in answer.splitlines()]
+        return [_nvidia_card(row) for row in answer.splitlines()]
     except (OSError, ValueError, subprocess.SubprocessError):
-        return 0
-    return _visible_memory(cards, "CUDA_VISIBLE_DEVICES")
+        return []
 
 
 def _nvidia_card(row: str) -> _Card:
@@ -79,6 +97,8 @@ def _nvidia_card(row: str) -> _Card:
     megabytes, capability, uuid = [*cells, "", ""][:3]
     if capability and float(capability) < _OLDEST_NVIDIA:
         return _Card(0, uuid)
+    if megabytes == "[N/A]":
+        return _Card(None, uuid)
     return _Card(int(megabytes) << 20, uuid)
 
 
@@ -88,7 +108,7 @@ def _amd_memory() -> int:
         cards = [_Card(int(file.read_text()), _amd_id(file.with_name("unique_id"))) for file in files]
     except (OSError, ValueError):
         return 0
-    return min(_visible_memory(cards, "ROCR_VISIBLE_DEVICES"), _visible_memory(cards, "HIP_VISIBLE_DEVICES"))
+    return min(_total(_visible_cards(cards, name)) for name in ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"))
 
 
 def _amd_id(file: Path) -> str:
@@ -97,17 +117,21 @@ def _amd_id(file: Path) -> str:
     return f"GPU-{file.read_text().strip()}"
 
 
-def _visible_memory(cards: list[_Card], variable: str) -> int:
-    """The memory of the cards that `variable` lists by number or by id. Its list ends at an entry that names none."""
+def _total(cards: list[_Card]) -> int:
+    return sum(card.size or 0 for card in cards)
+
+
+def _visible_cards(cards: list[_Card], variable: str) -> list[_Card]:
+    """The cards that `variable` lists by number or by id. Its list ends at an entry that names none."""
     if variable not in os.environ:
-        return sum(card.size for card in cards)
+        return cards
     visible: set[int] = set()
     for entry in os.environ[variable].split(","):
         numbers = _cards_named(entry.strip(), cards)
         if not numbers:
             break
         visible |= numbers
-    return sum(cards[number].size for number in visible)
+    return [cards[number] for number in visible]
 
 
 def _cards_named(entry: str, cards: list[_Card]) -> set[int]:

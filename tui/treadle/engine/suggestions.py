@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from treadle.engine.machine import GB, Memory, amount
+from treadle.engine.versions import is_at_least, version_numbers
 
 SHOWN = 3
 
@@ -19,6 +20,8 @@ class Suggestion:
     memory: float
     """The GB that it needs to run."""
     about: str
+    since: str = ""
+    """The first version of Ollama that runs it. Empty if any that treadle works with does."""
 
     @property
     def size(self) -> str:
@@ -42,18 +45,24 @@ def starter(converts: bool = True) -> Suggestion:
     return Suggestion(**_table()["gguf_starter"])
 
 
-def suggestions(machine: Memory | None, converts: bool = True) -> list[Suggestion]:
+def suggestions(machine: Memory | None, converts: bool = True, version: str = "") -> list[Suggestion]:
     """The best few models that fit, led by the best that fits the GPU alone, and then the starter.
 
-    `machine` is None for a server elsewhere, whose memory is not known; it is taken to be modest.
+    `machine` is None for a server elsewhere, whose memory is not known; it is taken to be modest. Models that
+    this `version` of Ollama cannot run are left out.
     """
     machine = machine or Memory(main=16 * GB)
-    fitting = [model for model in _registry_models() if model.memory * GB <= machine.usable]
+    runnable = [model for model in _registry_models() if _runs_on(model, version)]
+    fitting = [model for model in runnable if model.memory * GB <= machine.usable]
     on_gpu = [model for model in fitting if model.memory * GB <= machine.gpu]
     if on_gpu:
         fitting.remove(on_gpu[0])
         fitting.insert(0, on_gpu[0])
     return [*fitting[:SHOWN], starter(converts)]
+
+
+def _runs_on(model: Suggestion, version: str) -> bool:
+    return not model.since or is_at_least(version, version_numbers(model.since))
 
 
 def download_size(name: str) -> int:

@@ -1,7 +1,7 @@
 """How many tokens of context each model is given.
 
 The user's choice comes first: the `num_ctx` setting, then a window typed in the model picker, then the Modelfile's.
-Otherwise treadle takes the largest usual size whose cache fits in memory beside the model. No window is larger than
+Otherwise treadle takes the largest window whose cache fits in memory beside the model. No window is larger than
 the one that the model was trained for.
 
 Two things are remembered for each model in `state.json`: a window that the user typed, and whether the server ran the
@@ -23,10 +23,16 @@ from treadle.messages import Model
 SMALLEST = 8192
 """The least that treadle chooses, even if memory is short. Below it an agent cannot hold a file and a few steps."""
 USUAL = 32768
-"""The choice when memory is not known, and the most without a GPU, where a fuller window takes minutes to read."""
-LARGEST = 65536
+"""The choice when the server's memory is not known."""
+_UNDESCRIBED = 65536
+"""The most for a model whose trained window is not known."""
+_STEP = 4096
 _MOST_TYPED = 2**24
 _WORKING_MEMORY = GB
+_WORKING_BYTES_A_TOKEN = 4096
+"""The server's buffers for one batch of the prompt grow with the window too."""
+_LEAST_ASSUMED_COST = 65536
+_WEIGHT_BYTES_A_CACHE_BYTE = 100_000
 
 # Keys of the state. Each holds a table with an entry for a model.
 _TYPED = "typed_windows"
@@ -53,7 +59,7 @@ def planned_window(config: Config, model: Model) -> int:
     if not config.backend_kind.sets_window:
         # Such a server fixes its own window, and may have another at its next start.
         return model.loaded_window or model.trained_window or USUAL
-    if not model.cache_bytes_per_token or not is_local(config.url):
+    if not is_local(config.url):
         return fitting_window(model, None)
     machine = within_reach(config, memory())
     if _runs_on_cpu(config, model):
@@ -84,23 +90,31 @@ def known_models(config: Config) -> list[str]:
 
 
 def fitting_window(model: Model, machine: Memory | None) -> int:
-    """The largest usual size whose cache fits beside the model. `machine` is None for a server elsewhere."""
-    if machine is None or not model.cache_bytes_per_token:
-        if model.cloud:
-            return _within_training(LARGEST, model)
-        return _within_training(USUAL, model)
-    fits_the_gpu = memory_needed(model, _within_training(SMALLEST, model)) <= machine.gpu
+    """The largest window whose cache fits beside the model. `machine` is None for a server elsewhere."""
+    most = model.trained_window or _UNDESCRIBED
+    if model.cloud:
+        return most
+    if machine is None or not (model.size or model.cache_bytes_per_token):
+        return min(USUAL, most)
+    room = machine.usable
+    fits_the_gpu = memory_needed(model, min(SMALLEST, most)) <= machine.gpu
     if fits_the_gpu:
-        window, room = LARGEST, machine.gpu
-    else:
-        window, room = USUAL, machine.usable
-    while window > SMALLEST and memory_needed(model, window) > room:
-        window //= 2
-    return _within_training(window, model)
+        room = machine.gpu
+    tokens = (room - memory_needed(model, 0)) // _bytes_a_token(model)
+    return min(max(tokens // _STEP * _STEP, SMALLEST), most)
 
 
 def memory_needed(model: Model, window: int) -> int:
-    return model.size + _WORKING_MEMORY + model.cache_fixed_bytes + window * model.cache_bytes_per_token
+    return model.size + _WORKING_MEMORY + model.cache_fixed_bytes + window * _bytes_a_token(model)
+
+
+def _bytes_a_token(model: Model) -> int:
+    """Ollama gives no head counts for some models, such as those that it runs with MLX. Their size then decides.
+
+    For each suggested model whose heads are known, that gives more than the true cost.
+    """
+    assumed = max(model.size // _WEIGHT_BYTES_A_CACHE_BYTE, _LEAST_ASSUMED_COST)
+    return (model.cache_bytes_per_token or assumed) + _WORKING_BYTES_A_TOKEN
 
 
 def model_warning(model: Model) -> str | None:
@@ -169,13 +183,29 @@ def _valid_window(stored: object) -> int:
 
 
 def _earlier_guess(config: Config, model: Model) -> int:
-    """The window that an earlier version would have saved unasked. Any other must have been typed."""
+    """The window that an earlier version would have saved unasked. Any other must have been typed.
+
+    The figures here are that version's, and must not follow today's.
+    """
     if not config.backend_kind.sets_window:
         return 0
-    as_then = replace(model, cache_bytes_per_token=model.uniform_bytes_per_token, cache_fixed_bytes=0)
-    if is_local(config.url):
-        return fitting_window(as_then, memory())
-    return fitting_window(as_then, None)
+    if not is_local(config.url) or not model.uniform_bytes_per_token:
+        if model.cloud:
+            return _within_training(65536, model)
+        return _within_training(32768, model)
+    machine = memory()
+    if machine.apple:
+        machine = replace(machine, gpu=machine.main * 7 // 10)
+
+    def needed(window: int) -> int:
+        return model.size + GB + window * model.uniform_bytes_per_token
+
+    window, room = 32768, machine.usable
+    if needed(_within_training(8192, model)) <= machine.gpu:
+        window, room = 65536, machine.gpu
+    while window > 8192 and needed(window) > room:
+        window //= 2
+    return _within_training(window, model)
 
 
 def _runs_on_cpu(config: Config, model: Model) -> bool:

@@ -8,11 +8,16 @@ from treadle.config.settings import Think
 if TYPE_CHECKING:
     from treadle.agent.agent import Agent
 
-_LEVELS = get_args(Think)
-
 
 async def run(agent: "Agent", typed: str, user: User) -> None:
-    level = await typed_or_chosen(user, "Thinking", typed, _LEVELS, agent.overview().think)
+    from treadle.agent.model import think_choices
+
+    now = agent.overview()
+    choices = think_choices(now.model)
+    server_names_levels = now.model is not None and bool(now.model.think_levels)
+    if typed and not server_names_levels:
+        choices = get_args(Think)
+    level = await typed_or_chosen(user, "Thinking", typed, choices, now.think)
     if level:
         agent.set_think(level)
         await user.say(f"Thinking is set to {level}.")
@@ -22,7 +27,7 @@ COMMAND = Command(
     "think",
     "how much the model thinks",
     run,
-    hint=f"[{'|'.join(_LEVELS)}]",
+    hint="[auto|on|off|LEVEL]",
     needs_idle=True,
     is_transient=True,
     changes_request=True,

@@ -5,7 +5,6 @@ import pytest
 from tests.support.driver import Driver
 from tests.support.openai_server import OpenAIHandler, Raw, delta, events
 from tests.support.server import MODEL, ModelServer, Reply, model
-from treadle.agent.model import think_choices
 from treadle.backends.choice import default_model
 from treadle.backends.ollama import OllamaBackend
 from treadle.backends.openai import OpenAIBackend
@@ -125,7 +124,7 @@ async def test_a_level_that_the_model_lacks_is_refused_with_those_that_it_has(pr
     server.models = [model(capabilities=["completion", "tools", "thinking"]) | levels]
     async with Driver(project, server, think="high") as driver:
         assert "choose from: auto, on, off, low, xhigh" in (await driver.ask()).message
-        assert server.chats == [] and think_choices(driver.agent.overview().model)[-1] == "xhigh"
+        assert server.chats == []
         driver.agent.set_think("xhigh")
         await driver.ask()
     assert server.chats[0]["think"] == "xhigh"

@@ -46,3 +46,11 @@ async def test_thinking_is_turned_off_for_one_request(chat):
     for thinking in (False, True):
         chunks = await chat(Request([Message("user", "What is 17 times 3?")], max_tokens=8, thinking=thinking))
         assert any(isinstance(chunk, Thinking) for chunk in chunks) == thinking
+
+
+async def test_a_reply_goes_on_after_a_closed_thought(chat):
+    asked = [Message("system", "Be brief."), Message("user", "Which fruit is ripe?")]
+    closed = Message("assistant", thinking="I know that the ripe one is the quince.")
+    chunks = await chat(Request([*asked, closed], max_tokens=24, thinking=False))
+    answer = "".join(chunk.text for chunk in chunks if isinstance(chunk, Text))
+    assert "quince" in answer.lower() and "<think>" not in answer

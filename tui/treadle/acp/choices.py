@@ -7,7 +7,7 @@ from acp import RequestError
 from treadle.acp.editor import EditorClient
 from treadle.acp.wire import INVALID_PARAMS, Json
 from treadle.agent.agent import Agent
-from treadle.agent.model import think_choices
+from treadle.config.think_levels import think_choices
 
 _MODES = {
     "ask": "Every edit and command waits for you",
@@ -62,7 +62,7 @@ class Choices:
         if now.model:
             options.append(_picker("model", "Model", "model", now.model.name, dict.fromkeys(self.models, "")))
         if now.model and now.model.thinking:
-            levels = dict.fromkeys((*think_choices(now.model), now.think), "")
+            levels = dict.fromkeys((*think_choices(now.model.think_levels), now.think), "")
             options.append(_picker("think", "Thinking", "thought_level", now.think, levels))
         return options
 
@@ -72,7 +72,9 @@ class Choices:
         if option == "model":
             await agent.switch_model(value)
         elif option == "think":
-            _require_one_of("level", value, think_choices(agent.overview().model))
+            model = agent.overview().model
+            own_levels = model.think_levels if model else ()
+            _require_one_of("level", value, think_choices(own_levels))
             agent.set_think(value)
         else:
             _require_one_of("mode", value, self._modes)

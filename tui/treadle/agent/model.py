@@ -12,6 +12,7 @@ from treadle.backends.choice import default_model, remember_model
 from treadle.backends.runaway import cut_off_runaway
 from treadle.config import Config
 from treadle.config.hosts import is_local
+from treadle.config.think_levels import think_choices
 from treadle.errors import ContextOverflow, TreadleError
 from treadle.messages import Chunk, Finish, Message, Model, Options, Request
 
@@ -23,15 +24,6 @@ _FRAME_BYTES = 40
 """What a chat template puts around a message or a call."""
 _PICTURE_BYTES = 2400
 """Servers scale a picture to some hundreds of tokens, whatever its size."""
-_THINK_MODES = ("auto", "on", "off")
-_USUAL_LEVELS = ("low", "medium", "high")
-
-
-def think_choices(model: Model | None) -> tuple[str, ...]:
-    """What thinking can be set to: the server's own levels for this model, or else the usual ones."""
-    if model and model.think_levels:
-        return _THINK_MODES + model.think_levels
-    return _THINK_MODES + _USUAL_LEVELS
 
 
 class ModelClient:
@@ -244,10 +236,13 @@ class ModelClient:
     def _require_known_level(self) -> None:
         """A server would take a level that the model lacks for its default, or fail in the template."""
         model = self.model
-        if model and model.think_levels and self.think not in think_choices(model):
+        if not model or not model.think_levels:
+            return
+        choices = think_choices(model.think_levels)
+        if self.think not in choices:
             raise TreadleError(
                 f"{model.name} has no thinking level {self.think!r}. "
-                f"With /think or the `think` setting, choose from: {', '.join(think_choices(model))}."
+                f"With /think or the `think` setting, choose from: {', '.join(choices)}."
             )
 
     def _masked(self, request: Request) -> Request:

@@ -4,18 +4,17 @@ from typing import TYPE_CHECKING, get_args
 
 from treadle.commands.base import Command, User, typed_or_chosen
 from treadle.config.settings import Think
+from treadle.config.think_levels import think_choices
 
 if TYPE_CHECKING:
     from treadle.agent.agent import Agent
 
 
 async def run(agent: "Agent", typed: str, user: User) -> None:
-    from treadle.agent.model import think_choices
-
     now = agent.overview()
-    choices = think_choices(now.model)
-    server_names_levels = now.model is not None and bool(now.model.think_levels)
-    if typed and not server_names_levels:
+    own_levels = now.model.think_levels if now.model else ()
+    choices = think_choices(own_levels)
+    if typed and not own_levels:
         choices = get_args(Think)
     level = await typed_or_chosen(user, "Thinking", typed, choices, now.think)
     if level:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.screen import running
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
-from treadle.events import ChangeProposal, CommandProposal, Decision, FileProposal, Verdict
+from treadle.events import ChangeProposal, CommandProposal, Decision, FileProposal, Plan, Step, Verdict
 
 OLD = "".join(f"line {n}\n" for n in range(30)).encode()
 NEW = OLD.replace(b"line 1\n", b"first\n").replace(b"line 28\n", b"last\n")
@@ -152,3 +152,17 @@ async def test_a_check_that_needs_a_hidden_file_says_so_and_one_key_opens_it(pro
         assert opened == [".env"] and not answer.done()
         await user.reviews("y")
         await answer
+
+
+async def test_a_failed_trial_keeps_the_files_in_sight_in_a_small_terminal_and_one_key_sends_it_back(project, server):
+    async def trial(changes):
+        return Verdict("pytest -q", False, 1.0, tuple(f"E failure {n}" for n in range(6)), False, "all of it")
+
+    edits = [FileEdit(f"file{n}.txt", None, b"".join(b"row %d\n" % row for row in range(30))) for n in range(4)]
+    async with running(project, server, size=(80, 24)) as user:
+        user.panes.plan.show(Plan((Step("Look", True), Step("Write", False))))
+        answer = asyncio.create_task(user.panes.review.review(proposal_of(*edits, check="pytest -q", trial=trial)))
+        await user.sees("fails with this change", "E failure 0", *(edit.path for edit in edits), "row 7", "m mend")
+        await user.press("m")
+        assert await answer == Decision(False, mend=True)
+        await user.sees("Plan 1/2", "☐ Write")

@@ -1,7 +1,7 @@
 """What the agent yields, and the one question that it asks."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from treadle.changes.changeset import ChangeSet
@@ -193,6 +193,10 @@ class Withdrawn:
 
     prompt: str
 
+    @property
+    def text(self) -> str:
+        return "The prompt got no answer, so it is withdrawn: the model will not see it again."
+
 
 Route = Literal["answer", "change", "repair"]
 _REQUESTS: dict[Route, str] = {"answer": "a question", "change": "a change", "repair": "a repair"}
@@ -266,6 +270,8 @@ class CallStarted:
     verb: str = ""
     target: str = ""
     """What the call acts on, in one line."""
+    has_row: bool = True
+    """False for a call that shows in another way, as the plan does."""
 
     @property
     def caption(self) -> str:
@@ -280,6 +286,18 @@ class CallOutput:
 
 
 @dataclass(frozen=True, slots=True)
+class Checked:
+    """How the project's check went with a whole change set."""
+
+    command: str
+    passed: bool
+    line: int
+    """The line of the call's `result` from which it is about the check."""
+    own_status: Status
+    """How that call itself ended."""
+
+
+@dataclass(frozen=True, slots=True)
 class CallFinished:
     call_id: str
     status: Status
@@ -290,10 +308,40 @@ class CallFinished:
     """The lines of `result` that a command printed, as the bounds of a slice. None if no command ran."""
     changed: str = ""
     """The files that a command changed: "M a.py, A b.py"."""
+    joined: bool = False
+    """A later call changed the same file, and its result speaks for both."""
+    check: Checked | None = None
+    """Comes with the last call of a change set. If the set was written and its check failed, `status` is "failed"."""
 
     @classmethod
     def of(cls, result: Message) -> "CallFinished":
-        return cls(result.call_id, result.status, result.summary, result.content, result.output_lines, result.changed)
+        finished = cls(result.call_id, result.status, result.summary, result.content, result.output_lines)
+        check = None
+        if result.check_command:
+            own_status = result.own_status or result.status
+            check = Checked(result.check_command, bool(result.check_passed), result.check_line, own_status)
+        return replace(finished, changed=result.changed, joined=result.joined, check=check)
+
+    @property
+    def without_check(self) -> "CallFinished":
+        """What became of the call itself, which may not be the one that the check fails for."""
+        if self.check is None:
+            return self
+        own_lines = self.result.split("\n")[: self.check.line]
+        return replace(self, status=self.check.own_status, result="\n".join(own_lines), check=None)
+
+    @property
+    def check_as_call(self) -> "tuple[CallStarted, CallFinished] | None":
+        """The check as a call of its own, so that a front end gives it a row of its own."""
+        if self.check is None:
+            return None
+        call = ToolCall("check", {}, f"{self.call_id}-check")
+        report = "\n".join(self.result.split("\n")[self.check.line :])
+        if self.check.passed:
+            finished = CallFinished(call.id, "ok", "passed", report, output_lines=(0, 0))
+        else:
+            finished = CallFinished(call.id, "failed", "failed", report, output_lines=(1, report.count("\n") + 1))
+        return CallStarted(call, "run", "check", self.check.command), finished
 
 
 @dataclass(frozen=True, slots=True)

@@ -171,12 +171,14 @@ class TextOutput:
                 print(printable(text), end="", flush=True)
             case events.Replied(message):
                 self._end_reply(message)
-            case events.CallStarted(call):
+            case events.CallStarted(call, has_row=True):
                 self._captions[call.id] = event.caption
             case events.CallOutput(_, text):
                 print(printable(text), end="", file=sys.stderr)
             case events.CallFinished():
                 self._end_call(event)
+            case events.Withdrawn():
+                self._progress(f"treadle: {event.text}")
             case events.Plan(steps):
                 self._progress("\n".join(map(_step_line, steps)))
             case events.Activity(text) if self._live:
@@ -220,11 +222,20 @@ class TextOutput:
             self.say(text)
 
     def _end_call(self, call: events.CallFinished) -> None:
-        mark = "●" if call.status == "ok" else "✗"
-        self._progress(f"{mark} {self._captions.get(call.call_id, '')}: {call.summary}")
-        if call.status == "failed":
-            first_line = call.result.partition("\n")[0]
+        if call.joined or call.call_id not in self._captions:
+            return
+        own = call.without_check
+        self._print_row(self._captions[call.call_id], own)
+        if own.status == "failed":
+            first_line = own.result.partition("\n")[0]
             self._progress(f"  {first_line}")
+        if call.check_as_call:
+            started, finished = call.check_as_call
+            self._print_row(started.caption, finished)
+
+    def _print_row(self, caption: str, call: events.CallFinished) -> None:
+        mark = "●" if call.status == "ok" else "✗"
+        self._progress(f"{mark} {caption}: {call.summary}")
 
     def _progress(self, text: str) -> None:
         print(printable(text), file=sys.stderr)

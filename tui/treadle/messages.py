@@ -77,6 +77,13 @@ class Message:
     """For a command's result, the files that it changed, for the screen: "M a.py, A b.py"."""
     check_passed: bool | None = None
     """For the last result of a change set, how the project's check went with it. None if none ran."""
+    check_command: str = ""
+    check_line: int = 0
+    """The line of `content` at which the check's part of that result begins."""
+    own_status: Status | None = None
+    """How the call itself ended, where `status` is "failed" for the check's sake."""
+    joined: bool = False
+    """For a write's result: a later call changed the same file, and its result speaks for both."""
     facts: dict[str, str] = field(default_factory=dict)
     """The facts that this message tells the model, as a digest by topic. `project/facts.py` explains them."""
 

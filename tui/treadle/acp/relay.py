@@ -62,6 +62,8 @@ class Relay:
                 await self._paragraph(_THOUGHT, literal(event.text))
             case events.Notice(text):
                 await self.remark(text)
+            case events.Withdrawn():
+                await self.remark(event.text)
             case events.Usage(used, window):
                 await self.editor.update("usage_update", used=used, size=window)
             case events.Plan(steps):
@@ -145,6 +147,8 @@ class Relay:
         await self.editor.update(kind, content=text_block(text))
 
     async def _start(self, started: events.CallStarted) -> None:
+        if not started.has_row:
+            return
         card = Card.of(started, self.agent.root)
         path = str(started.call.arguments.get("path"))
         if card.writes and path in self._drafts:
@@ -155,6 +159,13 @@ class Relay:
         self.open.append(card)
 
     async def _finish(self, result: events.CallFinished, live: bool) -> None:
+        await self._finish_card(result.without_check, live)
+        if result.check_as_call:
+            started, finished = result.check_as_call
+            await self._start(started)
+            await self._finish_card(finished, live)
+
+    async def _finish_card(self, result: events.CallFinished, live: bool) -> None:
         card = self._card_for(result.call_id)
         if not card:
             return

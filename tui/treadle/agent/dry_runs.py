@@ -70,7 +70,7 @@ def _with_outcome(result: Result, proposed: ChangeSet, reviewed: Reviewed) -> Re
     if not applied and reviewed.paths("failed"):
         return replace(result, status="failed", summary="dry run, not written")
     if not applied:
-        advice = "" if result.note else "Do not try it again; ask what they would like."
+        advice = " ".join(dict.fromkeys(each.advice for each in reviewed.results.values() if each.advice))
         result = replace(result, status="refused", summary="dry run, rejected", advice=advice)
         return reviewed.with_check([result])[0]
     summary = f"dry run, {len(applied)} of {len(proposed)} applied {applied.counts}"

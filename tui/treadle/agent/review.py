@@ -70,12 +70,7 @@ class Reviewed:
         check = self.check or self.failed_trial
         if check is None or not carriers:
             return results
-        last = replace(results[carriers[-1]], check=check)
-        if check.passed:
-            last = replace(last, summary=f"{last.summary}, check passed")
-        elif self.applied:
-            last = replace(last, summary=f"{last.summary}, check failed", status="failed")
-        results[carriers[-1]] = last
+        results[carriers[-1]] = replace(results[carriers[-1]], check=check)
         return results
 
 

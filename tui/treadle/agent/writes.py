@@ -111,7 +111,8 @@ class Writes:
             if last_to_touch[path] == position:
                 own.append(result)
             else:
-                own.append(Result(_JOINED[result.status].format(path=path), "joined with a later call", result.status))
+                text = _JOINED[result.status].format(path=path)
+                own.append(Result(text, "joined with a later call", result.status, joined=True))
         if not own:
             return reports.no_change(f"{', '.join(sorted(paths))} already has that text, so nothing changed.")
         return reports.joined(own)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from treadle.changes.edit import FileEdit
+from treadle.code.definition import Definition
 from treadle.code.definitions import outline
 from treadle.code.languages import language_of
 from treadle.code.syntax import syntax_error
@@ -88,11 +89,21 @@ def _assess_here(edit: FileEdit) -> Risks:
 
 def _removed_and_added(edit: FileEdit) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names of the definitions that go, and of those that come, in file order."""
-    old = dict.fromkeys(each.name for each in outline(edit.path, edit.old_text))
-    new = dict.fromkeys(each.name for each in outline(edit.path, edit.new_text))
-    removed = tuple(name for name in old if name not in new)
-    added = tuple(name for name in new if name not in old)
-    return removed, added
+    before = outline(edit.path, edit.old_text)
+    after = outline(edit.path, edit.new_text)
+    return _only_in(before, after), _only_in(after, before)
+
+
+def _only_in(one: Sequence[Definition], other: Sequence[Definition]) -> tuple[str, ...]:
+    """Nothing calls a heading by its name, so one that is reworded has not gone, nor have those under it."""
+    names = {each.name for each in other}
+    titles = [each.own_name for each in other if each.kind == "heading"]
+    headings = [each for each in one if each.kind == "heading"]
+    kept_titles = set(titles)
+    if len(headings) <= len(titles):
+        kept_titles = {each.own_name for each in headings}
+    names.update(each.name for each in headings if each.own_name in kept_titles)
+    return tuple(dict.fromkeys(each.name for each in one if each.name not in names))
 
 
 def _removal_warning(names: Sequence[str]) -> str:

@@ -79,6 +79,7 @@ class Caption:
     verb: str
     target: str | Callable[[dict[str, Any]], str]
     """The argument that follows the verb, or a function of the arguments, which have not been checked yet."""
+    has_row: bool = True
 
     def target_of(self, arguments: dict[str, Any]) -> str:
         if callable(self.target):
@@ -175,9 +176,11 @@ def own_arguments(call: ToolCall) -> dict[str, Any]:
 def describe(call: ToolCall, tool: Tool | None) -> CallStarted:
     """The call with its kind and caption. Without a caption it is shown by its name and its arguments."""
     verb, target = call.name, ""
+    has_row = True
     if tool and tool.caption:
         verb, target = tool.caption.verb, tool.caption.target_of(call.arguments)
+        has_row = tool.caption.has_row
     elif call.arguments:
         target = json.dumps(call.arguments, ensure_ascii=False)
     target = target[:_LONGEST_TARGET].replace("\n", " ↵ ")
-    return CallStarted(call, tool.spec.kind if tool else "other", verb, target)
+    return CallStarted(call, tool.spec.kind if tool else "other", verb, target, has_row)

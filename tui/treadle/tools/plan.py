@@ -23,5 +23,5 @@ UPDATE_PLAN = Tool(
         spellings=Spellings("todo_write update_todo_list write_todos", {PROGRESS: "plan steps todos checklist"}),
     ),
     _acknowledge,
-    caption=Caption("plan", lambda arguments: ""),
+    caption=Caption("plan", lambda arguments: "", has_row=False),
 )

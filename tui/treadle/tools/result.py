@@ -5,7 +5,7 @@ which files a command changed, how the project's check went. Code reads those fi
 alone, and nothing parses it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from treadle.counting import listed
@@ -49,6 +49,8 @@ class Result:
     """What the tests show about the failure or the change, such as which code is most suspect."""
     needless: bool = False
     """The call asked for a text that the file had already."""
+    joined: bool = False
+    """A later call changed the same file, and its result speaks for both."""
     names: tuple[str, ...] = ()
     """What a listing found, for code that chooses among them."""
     parts: "tuple[Result, ...]" = ()
@@ -57,6 +59,14 @@ class Result:
     @property
     def text(self) -> str:
         """What the model reads."""
+        text = self._own_text()
+        if self.check:
+            text += f"\n{self.check.text}"
+        if self.evidence:
+            text += f"\n{self.evidence}"
+        return text
+
+    def _own_text(self) -> str:
         if self.parts:
             text = "\n".join(dict.fromkeys(part.text for part in self.parts))
         else:
@@ -67,15 +77,11 @@ class Result:
                 text += f"\n{USER_SAYS}{self.note}"
         if self.changed:
             text += f"\n\nChanged {self._changed_files()}"
-        if self.check:
-            text += f"\n{self.check.text}"
-        if self.evidence:
-            text += f"\n{self.evidence}"
         return text
 
     def message(self, call: ToolCall, content: str) -> Message:
         """This result as it is saved. `content` is `text`, masked, with any remarks of the agent's after it."""
-        return Message(
+        message = Message(
             "tool",
             content,
             call_id=call.id,
@@ -85,8 +91,14 @@ class Result:
             note=self.note,
             output_lines=self._output_lines(),
             changed=self._changed_files(),
-            check_passed=self.check.passed if self.check else None,
+            joined=self.joined,
         )
+        if self.check is None:
+            return message
+        if self.check.written and not self.check.passed:
+            message = replace(message, status="failed", own_status=self.status)
+        line = self._own_text().count("\n") + 1
+        return replace(message, check_passed=self.check.passed, check_command=self.check.command, check_line=line)
 
     def _changed_files(self) -> str:
         return listed([f"{letter} {path}" for letter, path in self.changed], _MOST_NAMED)

@@ -87,6 +87,16 @@ def notice_blocks(text: str, level: str = "info") -> list[Block]:
     return blocks
 
 
+def check_blocks(finished: CallFinished) -> list[Block]:
+    """The line for the project's check, if this call's result tells of it."""
+    if finished.check_as_call is None:
+        return []
+    started, ended = finished.check_as_call
+    line = CallLine(started)
+    line.finish(ended)
+    return [line]
+
+
 def past_blocks(past: Iterable[PastEvent]) -> list[Block]:
     """The blocks of a saved conversation. Nothing is laid out yet, so this is quick and needs no screen."""
     blocks: list[Block] = []
@@ -103,13 +113,25 @@ def past_blocks(past: Iterable[PastEvent]) -> list[Block]:
             case CallStarted():
                 line = CallLine(event, own_command)
                 unfinished.append(line)
-                blocks += [*gap_before_call(blocks), line]
+                if event.has_row:
+                    blocks += [*gap_before_call(blocks), line]
             case CallFinished() if unfinished:
                 # Results are saved in the order of their calls.
-                unfinished.pop(0).finish(event)
+                _finish_call(blocks, unfinished.pop(0), event)
             case Added(message):
                 blocks.append(Aside(message.summary, message.content))
     return blocks
+
+
+def _finish_call(blocks: list[Block], line: CallLine, finished: CallFinished) -> None:
+    line.finish(finished.without_check)
+    if not finished.joined and not finished.check:
+        return
+    index = next(at for at in reversed(range(len(blocks))) if blocks[at] is line)
+    if finished.joined:
+        del blocks[index]
+    else:
+        blocks[index + 1 : index + 1] = check_blocks(finished)
 
 
 def _add_reply(blocks: list[Block], message: Message) -> None:

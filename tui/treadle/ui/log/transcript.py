@@ -15,7 +15,7 @@ from treadle.events import CallFinished, CallStarted
 from treadle.messages import Message
 from treadle.ui.lines.streams import MarkdownStream
 from treadle.ui.lines.view import Block, BlockView, Position
-from treadle.ui.log.entries import gap_after, gap_before_call, notice_blocks, prompt_blocks, reply_blocks
+from treadle.ui.log.entries import check_blocks, gap_after, gap_before_call, notice_blocks, prompt_blocks, reply_blocks
 from treadle.ui.log.folds import CallLine, Fold, Thought
 from treadle.ui.log.welcome import Fact, Welcome
 from treadle.ui.theme import Palette
@@ -116,6 +116,8 @@ class Transcript(BlockView):
         self.begin_reply()
 
     def start_call(self, started: CallStarted) -> None:
+        if not started.has_row:
+            return
         self._end_welcome()
         self.add(gap_before_call(self.blocks))
         self._calls[started.call.id] = len(self.blocks)
@@ -133,9 +135,16 @@ class Transcript(BlockView):
                 self.altered(self._calls[call_id])
 
     def finish_call(self, finished: CallFinished) -> None:
-        if line := self._line(finished.call_id):
-            line.finish(finished)
-            self.altered(self._calls.pop(finished.call_id))
+        line = self._line(finished.call_id)
+        if line is None:
+            return
+        index = self._calls.pop(finished.call_id)
+        if finished.joined:
+            self._remove(index)
+            return
+        line.finish(finished.without_check)
+        self.altered(index)
+        self.add(check_blocks(finished))
 
     def find(self, text: str) -> bool:
         """Mark `text` everywhere, and go to its last appearance."""
@@ -179,6 +188,15 @@ class Transcript(BlockView):
         if not self._seek(by):
             self.app.clear_notifications()
             self.notify("No more matches that way.")
+
+    def _remove(self, index: int) -> None:
+        """Take out the line of a call. No reply is streaming then, so only other calls' places move."""
+        del self.blocks[index]
+        for call_id, place in self._calls.items():
+            if place > index:
+                self._calls[call_id] = place - 1
+        self.cursor = None
+        self.changed(index)
 
     def _end_welcome(self) -> None:
         if self.welcome:

@@ -42,6 +42,7 @@ from treadle.ui.theme import Palette
 _ANSWERS = {
     "approve": "Approving…",
     "reject": "Rejecting…",
+    "mend": "Sending it back…",
     "reason": "Rejecting with a reason…",
     "edit": "Opening the editor…",
     "edit_outside": "Opening your editor…",
@@ -59,6 +60,7 @@ class ReviewPane(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "approve", "approve", id="approve", tooltip="approve what is ticked"),
         Binding("n", "reject", "reject", id="reject"),
+        Binding("m", "mend", "mend", id="mend", tooltip="send a change that fails its check back to be mended"),
         Binding("r", "reason", "reason", id="reason", tooltip="reject, with a reason that the model reads"),
         Binding("d", "dry_run", "diff first", id="dry_run", tooltip="run it on a copy, and review what it changes"),
         Binding("u", "open_needed", "let the check read it", id="open_needed", tooltip="open the file that it needs"),
@@ -383,6 +385,8 @@ class ReviewPane(Vertical):
             return False
         if action == "open_needed":
             allowed = bool(self.summary.trial and self.summary.trial.needed_file)
+        elif action == "mend":
+            allowed = bool(self.summary.trial and self.summary.trial.has_failed)
         elif action == "output":
             trial = self.summary.trial
             allowed = bool(trial and trial.verdict and trial.verdict.output)
@@ -417,6 +421,9 @@ class ReviewPane(Vertical):
 
     def action_reject(self) -> None:
         self._answer(Decision(False))
+
+    def action_mend(self) -> None:
+        self._answer(Decision(False, mend=True))
 
     @work
     async def action_reason(self) -> None:

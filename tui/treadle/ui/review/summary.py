@@ -17,6 +17,7 @@ from treadle.ui.review.trial import TrialRun
 _SMALLEST = 6
 """Rows that the summary may have however small the pane. In a larger one it has two in five."""
 _ROOMY = 8
+_FILES_IN_SIGHT = 4
 
 
 class Summary(Widget):
@@ -69,7 +70,7 @@ class Summary(Widget):
         room = max(_SMALLEST, self.pane.size.height * 2 // 5)
         rows = []
         if self.trial:
-            rows += self.trial.rows(width, palette, room // 2, terse=room < _ROOMY)
+            rows += self.trial.rows(width, palette, self._trial_lines(room), terse=room < _ROOMY)
         if self.note:
             rows += remark("! ", self.note, width, palette)
         if len(self.view.diffs) > 1:
@@ -78,6 +79,13 @@ class Summary(Widget):
             if room - len(rows) > 1:
                 rows += self._list(width, room - len(rows), y=len(rows))
         return rows
+
+    def _trial_lines(self, room: int) -> int:
+        """The lines of the check's output that leave room for its headline and for the start of the list."""
+        if len(self.view.diffs) == 1:
+            return room // 2
+        listed = min(len(self.view.diffs), _FILES_IN_SIGHT)
+        return max(min(room // 2, room - 1 - listed), 2)
 
     def _cautions(self, width: int) -> list[Row]:
         """The first warning and the count of doubts. Among many files, one further down would be approved unseen."""

@@ -32,6 +32,11 @@ class TrialRun:
     def needed_file(self) -> str:
         return self.verdict.needed_file if self.verdict else ""
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the check ran with the change, and failed."""
+        return self.verdict is not None and not self.verdict.passed and not self.verdict.needs
+
     async def run(self, again: bool) -> None:
         assert self.proposal.trial
         if again:

@@ -49,6 +49,8 @@ class Reviewed:
     applied: ChangeSet = field(default_factory=ChangeSet)
     reason: str = ""
     """What the user said in answer."""
+    mend: bool = False
+    """The user sent the change back, so that it is made to pass its check."""
     check: CheckOutcome | None = None
     """How the project's check went with what landed, if it has one."""
     failed_trial: CheckOutcome | None = None
@@ -307,6 +309,7 @@ class Review:
             notes.append(answer.note)
             if answer.text is not None:
                 self._edited_by_user.add(edit.path)
+        self._reviewed.mend = decision.mend
         self._reviewed.reason = "\n".join(dict.fromkeys(note for note in notes if note))
         return answers
 

@@ -151,6 +151,9 @@ async def propose_until_done(draft: ChangeDraft) -> Finished:
                 if not review.check.passed:
                     failure = clipped(review.check.output, MAX_FAILURE_CHARACTERS)
                     failed_checks += 1
+            if review.mend and review.failed_trial:
+                sent_back = clipped(review.failed_trial.output, MAX_FAILURE_CHARACTERS)
+                requests.append(f"Your last version was not written, since the check failed with it:\n{sent_back}")
             if review.reason:
                 remarks = [review.reason]
             paths = _paths_to_redo(review, paths, mend_check=bool(failure) and failed_checks < MAX_ROUNDS)
@@ -174,7 +177,7 @@ async def _propose(draft: ChangeDraft) -> Reviewed:
     unchanged = [f"{path} is unchanged. {problem}" for path, problem in draft.problems.items()]
     note = " ".join([*draft.notes, *unchanged, repair_note]).strip()
     review = await draft.briefing.turn.propose(changes, note)
-    if review.applied or review.reason:
+    if review.applied or review.reason or review.mend:
         return review
     failed = review.paths("failed")
     if failed:
@@ -196,9 +199,9 @@ async def _refuse_if_partial(draft: ChangeDraft) -> None:
 
 
 def _paths_to_redo(review: Reviewed, proposed: list[str], mend_check: bool) -> list[str]:
-    """A rejection stands unless it has a reason, and a failing check is about the files that landed."""
+    """A rejection stands unless it has a reason or asks for mending. A failing check is about what landed."""
     paths = []
-    if review.reason:
+    if review.reason or review.mend:
         paths += review.paths("refused") or proposed
     if mend_check:
         paths += review.applied.paths

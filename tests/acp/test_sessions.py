@@ -138,3 +138,33 @@ sys.exit(cli.main(["acp"]))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "") and "pip install '.[acp]'" in done.stderr
+
+
+@on_shared_loop
+async def test_a_session_is_deleted_by_its_whole_id_even_while_it_is_open(editor, project):
+    async def listed():
+        return [each.session_id for each in (await editor.agent.list_sessions(cwd=str(project))).sessions]
+
+    assert editor.about.agent_capabilities.session_capabilities.delete is not None
+    session = await editor.new(project)
+    await editor.ask("Hello.")
+    await editor.agent.delete_session(session_id=session[:-1])
+    assert await listed() == [session]
+    for _ in range(2):
+        await editor.agent.delete_session(session_id=session)
+        assert await listed() == []
+
+
+@on_shared_loop
+async def test_an_editor_with_a_terminal_is_offered_the_setup(editor, environment, server, project):
+    assert editor.about.auth_methods == []
+    models, server.models = server.models, []
+    async with running_editor(environment, auth={"terminal": True}) as able:
+        [method] = able.about.auth_methods
+        with pytest.raises(RequestError, match="no local chat models") as refusal:
+            await able.new(project)
+    assert (method.type, refusal.value.code) == ("terminal", RequestError.auth_required().code)
+    server.models = models
+    setup = await asyncio.to_thread(treadle, "acp", *method.args, cwd=project)
+    plain = await asyncio.to_thread(treadle, "setup", cwd=project)
+    assert setup.stdout and (setup.returncode, setup.stdout) == (plain.returncode, plain.stdout)

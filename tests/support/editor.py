@@ -20,6 +20,7 @@ ANSWERS = {
     "session/resume": "ResumeSessionResponse",
     "session/list": "ListSessionsResponse",
     "session/close": "CloseSessionResponse",
+    "session/delete": "DeleteSessionResponse",
     "session/prompt": "PromptResponse",
     "session/set_mode": "SetSessionModeResponse",
     "session/set_config_option": "SetSessionConfigOptionResponse",
@@ -159,12 +160,12 @@ class FakeEditor:
 
 
 @asynccontextmanager
-async def running_editor(env, *flags):
+async def running_editor(env, *flags, **abilities):
     editor = FakeEditor()
     options = {"transport_kwargs": {"stderr": None, "shutdown_timeout": 30}, "observers": [editor.observe]}
     async with acp.spawn_agent_process(editor, TREADLE, "acp", *flags, env=env, **options) as (agent, process):
         editor.agent, editor.process = agent, process
-        able = schema.ClientCapabilities(fs=schema.FileSystemCapabilities(read_text_file=True))
+        able = schema.ClientCapabilities(fs=schema.FileSystemCapabilities(read_text_file=True), **abilities)
         editor.about = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_capabilities=able)
         yield editor
     editor.forget()

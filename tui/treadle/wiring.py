@@ -13,6 +13,7 @@ from treadle.config import Config
 from treadle.engine.connection import open_backend as open_backend
 from treadle.engine.window import window_for
 from treadle.events import Approver, Finished, Reviewer
+from treadle.journal.transaction import delete_session
 from treadle.messages import Request
 from treadle.project.project import Project
 from treadle.sessions.session import Session
@@ -40,7 +41,7 @@ def build_agent(
     client = ModelClient(
         config, partial(open_backend, config), partial(window_for, config), _speed_probe, project.door.masked
     )
-    catalogue = Catalogue(config, _built_in_tools(project))
+    catalogue = Catalogue(config, root, _built_in_tools(project))
     loop = tool_loop()
     strategies = {"native": loop, "xml": loop, "plain": Strategy(_guide, _guided_warming)}
     gate = Gate(config, root, approver, reviewer)
@@ -51,6 +52,10 @@ def build_agent(
 def list_sessions(config: Config) -> Listing:
     """The saved sessions of every folder, for a front end that has no agent yet."""
     return SessionStore(config.folders.sessions).listing()
+
+
+def delete_saved_session(config: Config, name: str) -> None:
+    delete_session(SessionStore(config.folders.sessions).find(name))
 
 
 def _built_in_tools(project: Project) -> list[Tool]:

@@ -16,17 +16,27 @@ from pydantic import BaseModel, ValidationError
 from treadle import __version__
 from treadle.acp.chat import Chat
 from treadle.acp.editor import EditorClient
-from treadle.acp.wire import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, NOT_FOUND, Json, Wire
+from treadle.acp.wire import AUTH_REQUIRED, INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, NOT_FOUND, Json, Wire
 from treadle.config import Config, McpServer
+from treadle.engine.connection import NoModels
+from treadle.engine.server import NoServer
 from treadle.errors import TreadleError
-from treadle.wiring import list_sessions
+from treadle.wiring import delete_saved_session, list_sessions
 
 _CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "audio": False, "embeddedContext": True},
     "mcpCapabilities": {"http": True, "sse": False},
-    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}},
+    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}},
 }
+_SETUP = {
+    "id": "setup",
+    "type": "terminal",
+    "name": "Set up a model",
+    "description": "Get a server and a model. Each download asks first.",
+    "args": ["--setup"],
+}
+"""To the protocol this is a way to sign in: the editor runs treadle in a terminal, with these arguments added."""
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +63,7 @@ class Service:
         self.chats: dict[str, Chat] = {}
         self._settings = settings
         self._shares_buffers = False
+        self._can_run_setup = False
         self._methods: dict[str, tuple[type[BaseModel], Callable[[Any], Awaitable[Json]]]] = {
             "initialize": (schema.InitializeRequest, self._initialize),
             "session/new": (schema.NewSessionRequest, self._new),
@@ -60,6 +71,7 @@ class Service:
             "session/resume": (schema.ResumeSessionRequest, self._load),
             "session/list": (schema.ListSessionsRequest, self._list),
             "session/close": (schema.CloseSessionRequest, self._close),
+            "session/delete": (schema.DeleteSessionRequest, self._delete),
             "session/prompt": (schema.PromptRequest, self._prompt),
             "session/cancel": (schema.CancelNotification, self._cancel),
             "session/set_mode": (schema.SetSessionModeRequest, self._set_mode),
@@ -76,7 +88,8 @@ class Service:
         except RequestError as error:
             failure = error
         except TreadleError as error:
-            failure = RequestError(INTERNAL_ERROR, str(error))
+            needs_setup = self._can_run_setup and isinstance(error, NoServer | NoModels)
+            failure = RequestError(AUTH_REQUIRED if needs_setup else INTERNAL_ERROR, str(error))
         except Exception as error:
             logger.exception("%s failed", method)
             failure = RequestError(INTERNAL_ERROR, f"treadle hit a bug: {error!r}. Run with --debug to report it.")
@@ -96,9 +109,10 @@ class Service:
     async def _initialize(self, request: schema.InitializeRequest) -> Json:
         able = request.client_capabilities
         self._shares_buffers = bool(able and getattr(able.fs, "read_text_file", False))
+        self._can_run_setup = bool(able and getattr(able.auth, "terminal", False))
         about = {"name": "treadle", "title": "treadle", "version": __version__}
         answer = {"protocolVersion": PROTOCOL_VERSION, "agentCapabilities": _CAPABILITIES}
-        return answer | {"agentInfo": about, "authMethods": []}
+        return answer | {"agentInfo": about, "authMethods": [_SETUP] if self._can_run_setup else []}
 
     async def _new(self, request: schema.NewSessionRequest) -> Json:
         chat = await self._open(request.cwd, request.mcp_servers)
@@ -129,6 +143,18 @@ class Service:
         chat = self._chat(request.session_id)
         del self.chats[request.session_id]
         await chat.close()
+        return {}
+
+    async def _delete(self, request: schema.DeleteSessionRequest) -> Json:
+        """Only a session's whole id counts. One that is gone already, or was never saved, is no error."""
+        name = request.session_id
+        chat = self.chats.pop(name, None)
+        if chat:
+            await chat.close()
+        config = self._settings()
+        listing = await asyncio.to_thread(list_sessions, config)
+        if name in listing.sessions:
+            await asyncio.to_thread(delete_saved_session, config, name)
         return {}
 
     async def _prompt(self, request: schema.PromptRequest) -> Json:

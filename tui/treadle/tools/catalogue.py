@@ -1,6 +1,7 @@
 """All the tools of an agent: the built-in ones, those for paired remotes, and those of MCP servers."""
 
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treadle.config import Config
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 
 
 class Catalogue:
-    def __init__(self, config: Config, built_in: Sequence[Tool]) -> None:
+    def __init__(self, config: Config, root: Path, built_in: Sequence[Tool]) -> None:
         self._config = config
+        self._root = root
         self._built_in = built_in
         self._loaded: list[Tool] = []
         self._mcp: McpTools | None = None
@@ -31,7 +33,7 @@ class Catalogue:
             # The SDK takes long to import, and is an optional extra.
             from treadle.tools.mcp.servers import McpTools
 
-            self._mcp = McpTools(self._config, notify)
+            self._mcp = McpTools(self._config, notify, self._root)
         loaded = list(remote_tools(self._config))
         if self._mcp:
             loaded += await self._mcp.tools()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from pathlib import Path
 from typing import Any
 
 from mcp import Client, ConnectionClosedError, types
@@ -27,10 +28,12 @@ for _logger in ("mcp", "client"):
 class Connection:
     """The SDK's client must be entered and left by one task, so a task of its own holds it while others call."""
 
-    def __init__(self, name: str, server: McpServer) -> None:
+    def __init__(self, name: str, server: McpServer, workspace: Path | None) -> None:
         self.name = name
         self.server = server
-        self.channel = Channel(server)
+        self.channel = Channel(server, workspace)
+        self.instructions = ""
+        """What the server said about its tools when it first started."""
         self.holder: asyncio.Task[None] | None = None
         self.client: Client | None = None
         self.attempted = asyncio.Event()
@@ -43,7 +46,9 @@ class Connection:
         seconds = min(self.server.timeout, START_SECONDS)
         try:
             async with asyncio.timeout(seconds):
-                return await _listed(await self._first_connection())
+                client = await self._first_connection()
+                self.instructions = (client.instructions or "").strip()
+                return await _listed(client)
         except Exception as error:
             cause = self._cause(error, seconds)
             await self.close()
@@ -99,7 +104,7 @@ class Connection:
         async with self.lock:
             if self.holder is None or self.channel.ended.is_set():
                 await self.close()
-                self.channel = Channel(self.server)
+                self.channel = Channel(self.server, self.channel.workspace)
                 self.attempted = asyncio.Event()
                 self.holder = asyncio.create_task(self._hold(self.channel, self.attempted))
             await self.attempted.wait()

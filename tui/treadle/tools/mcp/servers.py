@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treadle.config import Config, McpServer
@@ -59,7 +60,9 @@ class ToolListing:
 
 
 class McpTools:
-    def __init__(self, config: Config, notify: Callable[[str], None]) -> None:
+    def __init__(self, config: Config, notify: Callable[[str], None], workspace: Path | None = None) -> None:
+        """The servers start in `workspace`, or without one in the current folder."""
+        self.workspace = workspace
         self.servers = config.mcp
         self.notify = notify
         self.connections: list[Connection] = []
@@ -96,7 +99,7 @@ class McpTools:
         except ImportError:
             self.notify(str(MissingExtra("mcp", "Using MCP servers")))
             return []
-        self.connections = [module.Connection(name, server) for name, server in self.servers.items()]
+        self.connections = [module.Connection(name, server, self.workspace) for name, server in self.servers.items()]
         found = await asyncio.gather(*(each.tools() for each in self.connections), return_exceptions=True)
         taken: set[str] = set()
         listings = [_listing(each, specs, taken) for each, specs in zip(self.connections, found, strict=True)]

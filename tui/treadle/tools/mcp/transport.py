@@ -8,6 +8,7 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -31,8 +32,9 @@ _TOO_LARGE = f"it sent a message of over {MAX_MESSAGE_BYTES >> 20} MB"
 class Channel:
     """The streams to a server, from one start to its end, and what is known of how they ended."""
 
-    def __init__(self, server: McpServer) -> None:
+    def __init__(self, server: McpServer, workspace: Path | None) -> None:
         self.server = server
+        self.workspace = workspace
         self.ended = asyncio.Event()
         self.exited = False
         self.fault = ""
@@ -78,6 +80,7 @@ class Channel:
             return await asyncio.create_subprocess_exec(
                 program,
                 *self.server.args,
+                cwd=self.workspace,
                 env=get_default_environment() | self.server.env,
                 stdin=pipe,
                 stdout=pipe,

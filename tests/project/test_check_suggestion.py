@@ -5,6 +5,7 @@ import pytest
 from tests.support.driver import write
 from treadle.config import load_config
 from treadle.project.project import Project
+from treadle.project.runners import only_runs_tests
 
 UNITTEST = "import unittest\n\n\nclass Prices(unittest.TestCase):\n    def test_a(self): ...\n"
 
@@ -43,6 +44,7 @@ def checks(folder):
         (package("jest") | {"bun.lockb": ""}, "bun run test"),
         ({"package.json": '{"packageManager": "pnpm@9", "scripts": {"test": "jest"}}'}, "pnpm test"),
         (package("jest --watchAll --silent"), "npx jest --silent"),
+        (package(" jest\u00a0--watch "), "npx jest"),
         (package("jest --watchAll=false"), "npm test"),
         (package("jest --watch", **{"test:ci": "jest --ci"}), "npm run test:ci"),
         (package("vitest watch") | {"pnpm-lock.yaml": ""}, "pnpm exec vitest run"),
@@ -58,6 +60,7 @@ def checks(folder):
 def test_the_check_is_guessed_from_the_projects_files(project, files, command):
     write(project, files)
     assert checks(project).suggestion() == command
+    assert command in (None, "make check") or only_runs_tests(command)
 
 
 @pytest.mark.parametrize("accepted", [True, False])

@@ -85,7 +85,7 @@ def _npm_command(workspace: Workspace) -> str | None:
     scripts = package.get("scripts")
     if not isinstance(scripts, dict):
         return None
-    script = str(scripts.get("test", ""))
+    script = " ".join(str(scripts.get("test") or "").split())
     is_from_npm_init = script.startswith('echo "Error')
     if not script or is_from_npm_init:
         return None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from treadle.project.markdown import prose_of
 
 # An awk program and a spreadsheet's `$B$2` have dollar signs of their own.
-_OWN_DOLLARS = re.compile(r"\b[gmn]?awk(?:\s+(?:-\S*|\w+=\S*|'.'|\".\"|[^\s\w]))*\s+('[^']*')|(\$[A-Z]{1,3}\$\d)")
+_OWN_DOLLARS = re.compile(r"\b[gmn]?awk(?:\s+(?:-\S*|\w+=\S*|'.'|\".\"|[^\s\w-]))*\s+('[^']*')|(\$[A-Z]{1,3}\$\d)")
 _PLACEHOLDER = re.compile(
     r"(?P<escape>(?<!\\)\\)?\$(?:ARGUMENTS\[(?P<index>\d{1,4})\]|(?P<name>[A-Za-z_]\w*)|(?P<number>\d+))"
 )

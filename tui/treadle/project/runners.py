@@ -5,13 +5,15 @@ import re
 from treadle.code.places import is_test
 
 _ARGUMENTS = r"(?: [^;&|<>$`\n]*)?"
-_BEFORE = r"(?:cd [\w./-]+ && )?(?:\w+=[\w./:-]* )*(?:(?:uv|poetry|pipenv|pdm|hatch) run |bundle exec |npx )?"
+_LAUNCHER = r"(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm) exec|npx|bunx|yarn"
+_BEFORE = rf"(?:cd [\w./-]+ && )?(?:\w+=[\w./:-]* )*(?:(?:{_LAUNCHER}) )?"
 _AFTER = r"(?: 2>&1)?(?: ?\| ?(?:head|tail)(?: -?\w+)*)?"
 _FOLDER = r"(?:[\w./-]*/)?"
 _RUNNER = re.compile(
     rf"{_BEFORE}{_FOLDER}(?:(?:python[\d.]*(?: -\w+)* -m )?(?:pytest|unittest)|node --test"
-    r"|jest|vitest|mocha|rspec|phpunit"
-    rf"|(?:npm|npm run|yarn|pnpm|bun|bun run|deno|cargo|go|make|rake|mvn|gradlew?|dotnet) test){_ARGUMENTS}{_AFTER}"
+    r"|jest|vitest|mocha|rspec|phpunit|python[\d.]* manage\.py test|(?:npm|yarn|pnpm|bun) run test:(?:ci|run|once|unit)"
+    rf"|(?:npm|npm run|yarn|pnpm|bun|bun run|deno|cargo|go|make|rake|mvnw?|ng|gradlew?|dotnet) test)"
+    rf"{_ARGUMENTS}{_AFTER}"
 )
 _SCRIPT = re.compile(rf"{_BEFORE}{_FOLDER}(?:python[\d.]*|node|ruby)(?: -\w+)* ([\w./-]+){_ARGUMENTS}{_AFTER}")
 

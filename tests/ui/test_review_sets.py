@@ -165,4 +165,5 @@ async def test_a_failed_trial_keeps_the_files_in_sight_in_a_small_terminal_and_o
         await user.sees("fails with this change", "E failure 0", *(edit.path for edit in edits), "row 7", "m mend")
         await user.press("m")
         assert await answer == Decision(False, mend=True)
+        user.panes.review.show(ChangeSet())
         await user.sees("Plan 1/2", "☐ Write")

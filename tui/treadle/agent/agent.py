@@ -22,12 +22,24 @@ from treadle.agent.context import Context
 from treadle.agent.gate import Gate
 from treadle.agent.model import ModelClient
 from treadle.agent.sessions import SavedSessions
-from treadle.agent.turn import Strategy, Turn
+from treadle.agent.turn import Assignment, Strategy, Turn
 from treadle.backends.choice import NoModels
 from treadle.code.ranking import Hit
 from treadle.errors import ContextOverflow, TreadleError, Unreachable
 from treadle.event_stream import EventStream
-from treadle.events import CallFinished, CallStarted, Enclosures, Event, Finished, Notice, Plan, Route, Routed, Started
+from treadle.events import (
+    CallFinished,
+    CallStarted,
+    Enclosures,
+    Event,
+    Finished,
+    Notice,
+    Plan,
+    Route,
+    Routed,
+    Started,
+    Withdrawn,
+)
 from treadle.journal.history import History
 from treadle.journal.journal import Journal
 from treadle.messages import Message, Model, Request, ToolCall
@@ -119,6 +131,16 @@ class Agent:
         """Summarise the conversation now. `focus` tells the summariser what matters."""
         return self._events_of(partial(self._compact, focus))
 
+    def critique(self, ref: str = "") -> AsyncGenerator[Event]:
+        """Have the model review the changes since `ref`, or the uncommitted work, in as many turns as that takes."""
+        return self._events_of(partial(self._critique, ref))
+
+    def withdraw_unanswered(self) -> str:
+        """After a turn that failed, take its prompts out of the conversation unless they got an answer. Gives them."""
+        if self._last_turn is None:
+            return ""
+        return self._last_turn.withdraw_unanswered()
+
     def steer(self, prompt: str) -> None:
         """Have the running turn give `prompt` to the model at its next step."""
         self.waiting.append(prompt)
@@ -165,26 +187,47 @@ class Agent:
         finally:
             self._streams.remove(stream)
 
-    async def _take_turn(self, prompt: str, enclosed: Enclosures, route: Route | None, stream: EventStream) -> Finished:
+    async def _take_turn(
+        self,
+        prompt: str,
+        enclosed: Enclosures,
+        route: Route | None,
+        stream: EventStream,
+        assignment: Assignment | None = None,
+    ) -> Finished:
         self.routed = None
+        self._last_turn = None
+        only_reads = self.planning or assignment is not None
         await self.gate.set_level(self.gate.level)
         await self.connect()
         await self.client.measure_speed()
-        if self._strategy.sends_conversation and not self.planning:
+        if self._strategy.sends_conversation and not only_reads:
             self.scan()
         await self._load_tools()
-        calls = Calls(self._catalogue, self.project, self.journal, self.gate, stream, self.planning)
+        calls = Calls(self._catalogue, self.project, self.journal, self.gate, stream, only_reads)
         with self._running_turn(calls, stream) as turn:
+            self._last_turn = turn
             turn.wanted_route = route
+            turn.announces_plan_mode = self.planning
             self.project.buffers.hold(enclosed.unsaved)
             try:
-                return await turn.take(prompt, enclosed)
+                return await turn.take(prompt, enclosed, assignment)
             except asyncio.CancelledError:
                 with suppress(TreadleError):
-                    turn.withdraw_unanswered()
+                    if withdrawn := turn.withdraw_unanswered():
+                        stream.emit(Withdrawn(withdrawn))
                 raise
             finally:
                 self.project.buffers.hold({})
+
+    async def _critique(self, ref: str, stream: EventStream) -> Finished:
+        from treadle.agent.critique import critique
+
+        await self.connect()
+        return await critique(self.context, ref, partial(self._take_assignment, stream), stream.emit)
+
+    async def _take_assignment(self, stream: EventStream, prompt: str, assignment: Assignment) -> Finished:
+        return await self._take_turn(prompt, Enclosures(), None, stream, assignment)
 
     async def _run_users_command(self, command: str, stream: EventStream) -> Finished:
         """The session holds it as a prompt, a call and its result, which any model can read."""
@@ -272,6 +315,17 @@ class Agent:
 
     def plan(self) -> Plan | None:
         return latest_plan(self.messages())
+
+    def answered_prompt(self) -> str:
+        """The latest prompt that the model has answered in words. Empty if there is none."""
+        prompt = ""
+        answered = ""
+        for message in self.messages():
+            if message.is_prompt:
+                prompt = message.content
+            elif message.role == "assistant" and message.content.strip():
+                answered = prompt
+        return answered
 
     def take_notices(self) -> list[Notice]:
         """What the user has yet to hear, such as that a crash was mended or that an MCP server did not start."""
@@ -393,6 +447,7 @@ class Agent:
         self._notices += [Notice(text, "warning") for text in journal.notices]
         self.routed: Routed | None = None
         """How the last prompt was taken, if the model is guided."""
+        self._last_turn: Turn | None = None
         self.session = session
         self.journal = journal
         self.history = History(journal)

@@ -38,7 +38,6 @@ from treadle.events import (
     Started,
     Steered,
     Usage,
-    Withdrawn,
 )
 from treadle.journal.journal import Journal
 from treadle.messages import Chunk, Message, Picture, Request, ToolCall
@@ -72,6 +71,16 @@ class Strategy:
 
 
 @dataclass(frozen=True, slots=True)
+class Assignment:
+    """A turn's work, where treadle sets it and the model may only read."""
+
+    material: str
+    """It is attached to the prompt."""
+    run: Callable[["Turn"], Awaitable[Finished | None]]
+    """Stands in for the strategy's own."""
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """What came of the calls of one reply."""
 
@@ -100,6 +109,8 @@ class Turn:
         self.project = context.project
         self.door = context.project.door
         self.planning = calls.planning
+        self.announces_plan_mode = calls.planning
+        """False for a turn that may only read although the user has not chosen plan mode."""
         self.emit = stream.emit
         self.prompt = ""
         """The user's latest words in this turn."""
@@ -129,27 +140,29 @@ class Turn:
     def tools(self) -> list[Tool]:
         return self._calls.offered()
 
-    async def take(self, typed: str, enclosed: Enclosures) -> Finished:
+    async def take(self, typed: str, enclosed: Enclosures, assignment: Assignment | None = None) -> Finished:
         """The whole turn, from the prompt to its ending."""
         self.client.choice.start_turn()
         changed = await asyncio.to_thread(seen.recall, self._session.log, self.door)
         remarks = []
         if changed:
             remarks.append(f"These files changed on disk since you read them: {', '.join(changed)}")
+        if assignment:
+            remarks.append(assignment.material)
         notices = await self._save_prompt(typed, enclosed, remarks, steering=False)
         self.emit(Started(self._session.id, typed))
         for notice in notices:
             self.emit(notice)
         if explanation := self.client.choice.take_explanation():
             self.emit(Notice(explanation))
-        ending = await self.strategy.run(self)
-        while ending is None:
+        while True:
+            work = assignment or self.strategy
+            if ending := await work.run(self):
+                return ending
             await self.prepare()
-            ending = await self.strategy.run(self)
-        return ending
 
-    def withdraw_unanswered(self) -> None:
-        """Take the last prompts out of the conversation if nothing has come of them, so that the next is sent alone."""
+    def withdraw_unanswered(self) -> str:
+        """Take the last prompts out of the conversation if nothing has come of them, and give them as typed."""
         unanswered: list[int] = []
         for position, said in reversed(self._session.log.of(Said)):
             message = said.message
@@ -160,7 +173,7 @@ class Turn:
                 unanswered.insert(0, position)
         if unanswered:
             self._session.append(Rewind(unanswered[0]))
-            self.emit(Withdrawn("\n".join(self._typed[position] for position in unanswered)))
+        return "\n".join(self._typed[position] for position in unanswered)
 
     def end(self) -> None:
         """Give a result to each call that was cut short, so that the conversation can go on."""
@@ -287,7 +300,7 @@ class Turn:
     # Saving a prompt
 
     async def _prepare_context(self) -> list[Entry]:
-        return await self.context.prepare(self.planning, self.strategy.opening)
+        return await self.context.prepare(self.announces_plan_mode, self.strategy.opening)
 
     async def _save_prompt(self, typed: str, enclosed: Enclosures, remarks: list[str], steering: bool) -> list[Notice]:
         """Save the prompt with the files that it names and treadle's `remarks`. Gives what the user should hear."""

@@ -74,8 +74,12 @@ class TreadleApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste):
             await self.main.can_type.wait()
-        if not (self.main.conversation and await self.main.panes.review.takes(event)):
-            await super().on_event(event)
+        if self.main.conversation:
+            if await self.main.panes.review.takes(event):
+                return
+            if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.main:
+                self.main.steer_key(event)
+        await super().on_event(event)
 
     def copy_to_clipboard(self, text: str) -> None:
         text = text.encode(errors="replace").decode()

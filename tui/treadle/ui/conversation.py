@@ -65,6 +65,7 @@ class Conversation:
         self._connected = False
         self._warned_of_model = ""
         self._branch = ""
+        self._shown_planning = False
         panes.completions.search_in(self.agent)
         screen.set_interval(KEEP_LOADED_SECONDS, lambda: in_background(screen, self.agent.keep_loaded))
 
@@ -73,6 +74,12 @@ class Conversation:
     def say(self, text: str, level: str = "info") -> None:
         self.panes.transcript.following = True
         self.panes.transcript.add_notice(text, level)
+
+    def ring(self) -> None:
+        """Call a user who is in another window."""
+        app = self.screen.app
+        if self.look.config.bell and not app.app_focus:
+            app.bell()
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
         return await self.screen.app.push_screen_wait(dialog)
@@ -146,7 +153,6 @@ class Conversation:
     async def _work(self, job: Job, prompt: str) -> None:
         for_model = bool(prompt) and not prompt.startswith("!")
         started = False
-        answered = False
         async with aclosing(job):
             async for event in job:
                 match event:
@@ -158,8 +164,6 @@ class Conversation:
                     case events.Withdrawn(withdrawn):
                         self.panes.prompt.put_back(withdrawn)
                         self.say("The prompt got no answer, so it is withdrawn and back in the box.")
-                    case events.Replied(message) if message.content or message.calls:
-                        answered = True
                     case events.CallFinished():
                         self.describe()
                     case events.Asking() | events.Finished():
@@ -170,12 +174,21 @@ class Conversation:
         assert isinstance(event, events.Finished)
         self._turn_has_begun = False
         self._end_work(completed=event.reason not in ("stopped", "error"))
-        never_began = event.reason != "done" and not started
-        failed_unanswered = event.reason == "error" and not answered
-        if never_began or failed_unanswered:
+        if event.reason != "done" and not started:
             self.panes.prompt.put_back(prompt)
+        elif event.reason == "error" and for_model:
+            self._take_back_unanswered(prompt)
+        if not self.busy:
+            self.ring()
         self.look_around()
         self._prepare_next_turn(model_took_part=for_model)
+
+    def _take_back_unanswered(self, prompt: str) -> None:
+        try:
+            self.panes.prompt.put_back(self.agent.withdraw_unanswered())
+        except TreadleError:
+            # The session cannot be written, so the box is the only safe place for the prompt.
+            self.panes.prompt.put_back(prompt)
 
     async def _run_beside(self, job: Job) -> None:
         """Run the user's own command during a turn. Its end is not the turn's."""
@@ -320,6 +333,9 @@ class Conversation:
         overview = self.agent.overview()
         self.panes.frame.set_heading(self._model_label(), self._branch, overview.title)
         self.panes.status.set_modes(self._modes())
+        if overview.planning != self._shown_planning:
+            self._shown_planning = overview.planning
+            self.screen.refresh_bindings()
         if overview.model and self.panes.transcript.welcome:
             self._fill_welcome()
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _SECOND_PRESS_SECONDS = 2.0
 _LATE_TAB_SECONDS = 1.0
+_ONE_WORD_SECONDS = 0.3
 _WIDE, _TALL = 100, 30
 _NEVER = float("-inf")
 
@@ -53,6 +54,7 @@ class MainScreen(Screen[None]):
         Binding("tab", "next_pane", show=False),
         Binding("escape", "back", "back"),
         Binding("escape", "stop", "stop", id="stop", tooltip="stop the turn; otherwise back to the prompt"),
+        Binding("f4", "go", "accept and go", id="go", tooltip="leave plan mode, and carry out the plan"),
         Binding("ctrl+l", "changes", "changes", id="changes", tooltip="open or close the Changes pane"),
         Binding("ctrl+o", "command('model')", "models", id="models"),
         Binding("ctrl+r", "command('sessions')", "sessions", id="sessions"),
@@ -63,6 +65,7 @@ class MainScreen(Screen[None]):
         Binding("ctrl+c", "interrupt", "copy, clear or stop; twice quits", False, id="interrupt"),
         Binding("ctrl+d", "leave", "quit, if the prompt is empty", show=False, id="leave"),
         Binding("f2", "command('again')", "another route", id="again", tooltip="take the last prompt by another route"),
+        Binding("f3", "command('plan')", "plan mode: on or off", show=False, id="plan"),
         Binding("f1", "help", "help", id="help"),
     ]
 
@@ -84,6 +87,7 @@ class MainScreen(Screen[None]):
         """Set once the prompt has the focus. Until then a key would go nowhere."""
         self._session = session
         self._history = PromptHistory(config.folders.data)
+        self._log_letters: list[events.Key] = []
         self._loaded = asyncio.Event()
         self._in_order = asyncio.Lock()
         self._interrupted_at = self._offered_at = _NEVER
@@ -167,11 +171,21 @@ class MainScreen(Screen[None]):
         if self.conversation:
             self.conversation.read_ahead.start()
 
-    def on_key(self, event: events.Key) -> None:
-        """A letter that means nothing in the log is the start of a prompt."""
-        in_log = self.conversation and self.focused is self.panes.transcript
-        if in_log and event.is_printable and event.key not in self.active_bindings:
-            self._type_in_prompt(event.character or "")
+    def steer_key(self, key: events.Key) -> None:
+        """A letter that means nothing in the log is the start of a prompt, with any of the log's letters just before.
+
+        The app calls this before it sends the key on, so that the rest of a burst follows the focus.
+        """
+        if self.focused is not self.panes.transcript or not key.is_printable:
+            self._log_letters = []
+            return
+        if self._log_letters and key.time - self._log_letters[-1].time > _ONE_WORD_SECONDS:
+            self._log_letters = []
+        if key.key not in self.active_bindings:
+            self._type_in_prompt("".join(letter.key for letter in self._log_letters))
+            self._log_letters = []
+        elif key.key == key.character:
+            self._log_letters.append(key)
 
     def on_paste(self, event: events.Paste) -> None:
         self._type_in_prompt("")
@@ -181,8 +195,8 @@ class MainScreen(Screen[None]):
         self.panes.set_asking(True)
         self.refresh_bindings()
         self.set_timer(REACTION_SECONDS, self._offer_review)
-        if self.config.bell and not self.app.app_focus:
-            self.app.bell()
+        if self.conversation:
+            self.conversation.ring()
 
     def on_review_pane_answered(self) -> None:
         self.on_review_pane_ended()
@@ -198,11 +212,14 @@ class MainScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if not self.conversation:
-            return action not in ("review", "back", "stop", "changes", "page") and parameters != ("again",)
+            return action not in ("review", "back", "stop", "changes", "page", "go") and parameters != ("again",)
         if action == "review":
             return self.panes.review.waiting and self.focused is not self.panes.review.view
         if parameters == ("again",):
             return self.conversation.agent.routed is not None and not self.conversation.busy
+        if action == "go":
+            agent = self.conversation.agent
+            return agent.planning and not self.conversation.busy and bool(agent.answered_prompt())
         stops = self.conversation.busy and not self.conversation.changes.in_front
         away = self.focused is not self.prompt or self.has_class("changes")
         if action == "stop":
@@ -266,6 +283,9 @@ class MainScreen(Screen[None]):
             self.panes.transcript.scroll_page_up()
         else:
             self.panes.transcript.scroll_page_down()
+
+    def action_go(self) -> None:
+        self.action_command("plan", "go")
 
     def action_changes(self) -> None:
         if self.conversation and self.has_class("changes"):

@@ -27,8 +27,8 @@ class LogColumn(Vertical):
 
     The screen is `narrow` or `wide`, and `short` or `tall`. It has the class `changes` while the user has the Changes
     pane open, and `full` while the review has the whole screen. The review is `active` while it holds a proposal, and
-    `brief` if that is short. While a diff waits, the screen is `reviewing` and the prompt is `slim`. In a small
-    terminal the log and the plan then give their room to the review, and the prompt gives up its frame.
+    `brief` if that is short. While a diff waits, the prompt is `slim`, and gives up its frame in a short terminal.
+    If the diff has several files, the screen is `reviewing`, and in a small terminal the log and the plan make way.
     """
 
     SCOPED_CSS = False
@@ -45,7 +45,7 @@ class LogColumn(Vertical):
     #panes > ReviewPane.pane.brief { dock: bottom; width: 100%; max-height: 70%; }
     .narrow #log { border: none; border-left: blank; padding: 0; }
     .narrow #log:focus-within { border-left: outer $primary; }
-    .narrow LogColumn PlanPane { max-height: 3; border: none; border-top: solid $border-blurred; padding: 0 1; }
+    .narrow LogColumn PlanPane { max-height: 2; border: none; border-top: solid $border-blurred; padding: 0 1; }
     .narrow.short.reviewing LogColumn { display: none; }
     .narrow.short.reviewing #panes > ReviewPane.pane.active { height: 100%; }
     .full LogColumn { display: none; }
@@ -87,7 +87,7 @@ class Panes:
         self.activity.hold("Waiting for your answer" if asking else "")
         shows_diff = asking and not self.review.has_class("brief")
         self.prompt.set_class(shows_diff, "slim")
-        self.prompt.screen.set_class(shows_diff, "reviewing")
+        self.prompt.screen.set_class(shows_diff and len(self.review.view.diffs) > 1, "reviewing")
         self.status.make_room(asking and self.prompt.screen.has_class("narrow"))
 
     def set_queued(self, prompts: Sequence[str]) -> None:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 async def run(agent: "Agent", message: str, user: User) -> None:
+    from treadle.project.commits import CommitFailed
+
     commits = agent.project.commits
     with user.working("Drafting the commit message"):
         plan = await agent.plan_commit()
@@ -19,10 +21,14 @@ async def run(agent: "Agent", message: str, user: User) -> None:
             raise TreadleError("\n".join([opening, *plan.shared, advice]))
         suggested = message or await agent.draft_commit(plan)
         edited = await user.edit_commit_message(suggested, plan.changes, commits.notes(plan))
-        if edited:
-            await user.say(await commits.commit(plan, edited))
-        else:
+        if not edited:
             await user.say("Nothing was committed. To use other words, type /commit and your message.")
+            return
+        try:
+            await user.say(await commits.commit(plan, edited))
+        except CommitFailed as failed:
+            agent.tell_model(f"The user tried to commit your changes, and it failed. git said:\n{failed.output}")
+            raise
 
 
 COMMAND = Command(

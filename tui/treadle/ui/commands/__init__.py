@@ -42,6 +42,8 @@ async def submit(conversation: Conversation, text: str) -> None:
         conversation.panes.prompt.put_back(text)
         conversation.say(str(error), "error")
     except TreadleError as error:
+        if conversation.busy and slash.argument:
+            conversation.panes.prompt.put_back(text)
         conversation.say(str(error), "error")
 
 

@@ -12,7 +12,6 @@ the entries of /tmp that are left out of that, because the user's folders are mo
 
 import ctypes
 import os
-import signal
 import sys
 
 CLOSES_ABSTRACT_SOCKETS = 6
@@ -30,6 +29,9 @@ _RULE_FOR_A_PATH = 1
 _MOVE_BETWEEN_FOLDERS = 1 << 13
 _REACH_SOCKET_FILE = 1 << 16
 _ABSTRACT_SOCKETS = 1
+
+_SIGNALS_THAT_PYTHON_IGNORES = (13, 25)
+"""SIGPIPE and SIGXFSZ. Importing the `signal` module would delay every command."""
 
 
 def kernel_version() -> int:
@@ -77,8 +79,8 @@ def _call(*arguments: object) -> int:
 
 def _become(command: list[str]) -> None:
     """Run `command` in place of this process, without what Python changes at its start."""
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    for number in _SIGNALS_THAT_PYTHON_IGNORES:
+        ctypes.CDLL(None).signal(number, None)
     environment = {}
     with open("/proc/self/environ", "rb") as file:  # noqa: PTH123 - pathlib is slow to import
         for entry in file.read().split(b"\0"):

@@ -110,7 +110,8 @@ def view_of(
     cache_home = next(_existing(_named_by(["XDG_CACHE_HOME"])), homes[0] / ".cache")
     hidden = _private_places(homes, cache_home)
     if purpose == "reading":
-        hidden = dict.fromkeys(_other_top_folders(), "hide") | hidden
+        for top_folder in _other_top_folders():
+            hidden.setdefault(top_folder, "hide")
     paths = dict(hidden)
 
     cache_homes = [cache_home, homes[0] / "Library/Caches"]

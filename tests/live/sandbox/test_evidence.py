@@ -127,7 +127,12 @@ class Shop:
 SHOPS = {
     "pytest": Shop("shop.py", SHOP_PY, "test_shop.py", PYTEST_TESTS, PYTEST, "test_shop.py::test_book"),
     "src": Shop(
-        "src/shop.py", SHOP_PY, "test_shop.py", PYTEST_TESTS, f"PYTHONPATH=src {PYTEST}", "test_shop.py::test_book"
+        "src/shop.py",
+        SHOP_PY,
+        "test_shop.py",
+        PYTEST_TESTS,
+        f"PYTHONPATH=src {PYTEST} test_shop.py",
+        "test_shop.py::test_book",
     ),
     "unittest": Shop(
         "shop.py", SHOP_PY, "test_shop.py", UNITTEST_TESTS, f"{PYTHON} -B -m unittest", "test_shop.Prices.test_book"

@@ -99,7 +99,7 @@ def _focus_on_failure(failure: Failure, sources: Sources) -> Focus | None:
     for written, name in _TEST_ID.findall(failure.output):
         named += [(path, name) for path in finder.find(written)]
     named = list(dict.fromkeys(named))[:MAX_FOCUSED_TESTS]
-    paths = tuple(dict.fromkeys(path for path, _ in named if path not in sources.scripts))
+    paths = tuple(dict.fromkeys(path for path, _ in named if is_test(path)))
     if not any(can_follow(path, "".join(sources.lines(path))) for path in paths):
         return None
     return Focus(paths, tuple(name for _, name in named))

@@ -8,7 +8,7 @@ from tests.support import old_mcp_server
 from tests.support.commands import has_ended, pid_in, scope, until
 from tests.support.server import ModelServer
 from treadle.cli import main
-from treadle.config import Config, McpServer
+from treadle.config import Config, McpServer, load_config
 from treadle.events import Decision
 from treadle.tools.mcp.servers import McpTools
 
@@ -139,3 +139,18 @@ async def test_a_forgotten_session_is_opened_again_and_the_call_runs_once(projec
 async def test_a_program_in_an_unknown_home_folder_is_reported():
     async with started(lost=McpServer("~nosuchuser/server")) as (mcp, notices):
         assert await mcp.tools() == [] and "Cannot find the home folder" in notices[0]
+
+
+async def test_a_server_starts_in_its_cwd_unless_it_is_off_or_lacks_a_variable(project, home):
+    (home / "config.toml").write_text(f"""
+        [mcp]
+        here = {{ command = "touch", args = ["here"], cwd = "{project}" }}
+        off = {{ command = "touch", args = ["{project}/off"], enabled = false }}
+        keyless = {{ command = "touch", args = ["{project}/keyless"], env = {{ KEY = "${{NO_SUCH_KEY}}" }} }}
+        lost = {{ command = "true", cwd = "{project}/gone" }}
+    """)
+    async with started(**load_config().mcp) as (mcp, notices):
+        await mcp.tools()
+    assert [file.name for file in project.iterdir()] == ["here"]
+    assert "keyless did not start: it needs NO_SUCH_KEY to be set" in notices[1]
+    assert "gone, is not a folder" in notices[2]

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import webencodings
+from msgspec.structs import replace
 
+from treadle.config.mcp import read_servers
 from treadle.config.settings import Settings
 from treadle.config.tables import by_name, convert
 from treadle.errors import TreadleError
@@ -57,7 +59,8 @@ def checked_settings(table: dict[str, Any], source: object) -> Settings:
         raise TreadleError(f'{source}: settings for a project need its folder. Put them under [project."/path/to/it"].')
     if isinstance(values.get("keys"), dict):
         values["keys"] = {action: _with_commas(keys) for action, keys in values["keys"].items()}
-    return convert(values, Settings, source)
+    servers = read_servers(values.pop("mcp", {}), source)
+    return replace(convert(values, Settings, source), mcp=servers)
 
 
 def with_usual_names(table: dict[str, Any], source: object) -> dict[str, Any]:

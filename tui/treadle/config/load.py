@@ -17,7 +17,7 @@ from treadle.config.env_file import EnvFile
 from treadle.config.files import checked_settings, read_toml, with_usual_names
 from treadle.config.folders import Folders, real_folder
 from treadle.config.hosts import server_url
-from treadle.config.settings import PROJECT_SETTINGS, Config, Settings
+from treadle.config.settings import PROJECT_SETTINGS, Config, Settings, enabled_servers
 from treadle.errors import TreadleError
 
 
@@ -35,6 +35,7 @@ def load_config(flags: Mapping[str, Any] | None = None, env_file: Path | None = 
         values["host"] = server_url(values["host"], BACKEND_KINDS[values["backend"]].address)
     else:
         values["host"] = None
+    values["mcp"] = enabled_servers(saved.mcp)
     values["project"] = {key: _project_table(key, table, file) for key, table in saved.project.items()}
     _check_encoding(values["encoding"], file)
     return Config(**values, folders=folders, overridden=frozenset(overrides))

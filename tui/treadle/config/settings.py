@@ -43,6 +43,10 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
     headers: dict[str, str] = {}
     tools: tuple[str, ...] | None = None
     timeout: Annotated[float, Meta(gt=0)] = 60
+    cwd: str = ""
+    enabled: bool = True
+    unset_variables: tuple[str, ...] = ()
+    """The `${NAME}`s in its settings that the environment does not have. With any, it cannot start."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -100,6 +104,7 @@ class Config(Settings, frozen=True):
             for name in table.keys() - general.overridden:
                 outer = values.get(name, getattr(general, name))
                 values[name] = _combine(outer, table[name])
+        values["mcp"] = enabled_servers(values.get("mcp", general.mcp))
         return replace(general, **values, root=root, general=general)
 
     @property
@@ -117,6 +122,10 @@ class Config(Settings, frozen=True):
     def __repr__(self) -> str:
         # The key and the MCP servers' secrets must not reach a log or a traceback.
         return f"Config(backend={self.backend!r}, model={self.model!r})"
+
+
+def enabled_servers(servers: dict[str, McpServer]) -> dict[str, McpServer]:
+    return {name: server for name, server in servers.items() if server.enabled}
 
 
 def _tables_above(root: Path, tables: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:

@@ -43,6 +43,8 @@ class Channel:
     def open(self) -> AbstractAsyncContextManager[Any]:
         if bool(self.server.command) == bool(self.server.url):
             raise ValueError("it needs either a command or a url")
+        if self.server.unset_variables:
+            raise ValueError(f"it needs {', '.join(self.server.unset_variables)} to be set in the environment")
         if self.server.command:
             return self._stdio()
         return self._http()
@@ -76,11 +78,14 @@ class Channel:
         program = self.server.command
         if program.startswith("~"):
             program = str(expand_home(program))
+        folder = anyio.Path(self.workspace or ".", self.server.cwd)
+        if not await folder.is_dir():
+            raise ConnectionError(f"its cwd, {folder}, is not a folder")
         try:
             return await asyncio.create_subprocess_exec(
                 program,
                 *self.server.args,
-                cwd=self.workspace,
+                cwd=folder,
                 env=get_default_environment() | self.server.env,
                 stdin=pipe,
                 stdout=pipe,

@@ -46,7 +46,7 @@ async def test_only_what_is_ticked_lands_and_undo_takes_it_back(project, server,
     [result] = driver.results
     assert result.result.startswith("Exit code 0.\nreplaced\n") and result.changed == "M a.txt"
     assert result.result.count("+new") == 1 and "as they were: b.txt" in result.result
-    assert result.summary.endswith("check passed")
+    assert result.check.passed
     assert treadle("undo", cwd=project).returncode == 0 and contents(project) == before
 
 

@@ -138,6 +138,8 @@ class ActionProposal:
 
     title: str
     detail: str
+    tool: str = ""
+    """The name of the MCP tool that is called. "Always" allows its later calls."""
 
 
 Proposal = FileProposal | CommandProposal | ActionProposal
@@ -153,7 +155,7 @@ class Decision:
     """The file's text or the command, as the user edited it."""
     note: str = ""
     always: bool = False
-    """Stop asking: about edits for this conversation, or about the command's prefix within `reach`."""
+    """Stop asking: about edits or an MCP tool for this conversation, or about the command's prefix within `reach`."""
     reach: Reach = "everywhere"
     sandboxed: bool = False
     """Run this command, and the conversation's later ones, unasked in the sandbox."""

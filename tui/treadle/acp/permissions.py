@@ -44,7 +44,10 @@ class Permissions:
         # Reads run side by side, so with several cards open it is not known which of them asks.
         card = self.relay.open[0] if len(self.relay.open) == 1 else None
         content = [verbatim(proposal.detail, most=None)]
-        return await self.ask(card, proposal.title, content, {"allow": ("Allow", _ONCE)})
+        offers: _Offers = {"allow": ("Allow", _ONCE)}
+        if proposal.tool:
+            offers["always"] = f"Allow `{proposal.tool}` for this session", _ALWAYS
+        return await self.ask(card, proposal.title, content, offers)
 
     async def review(self, proposal: ChangeProposal) -> Decision:
         """Ask about a change set, on the card of its last call, once the trial has a result."""

@@ -16,7 +16,7 @@ from treadle.agent import seen
 from treadle.agent.model import ModelClient
 from treadle.events import Notice
 from treadle.messages import Message, Request, ToolSpec
-from treadle.project.facts import Fact, digest, mode_fact, standing_facts
+from treadle.project.facts import Fact, digest, mcp_fact, mode_fact, standing_facts
 from treadle.project.project import Project
 from treadle.protocols.remarks import as_tool_responses, inside_results
 from treadle.sessions.entries import Compaction, Entry, Said, Switch
@@ -93,6 +93,7 @@ class Context:
             # What the model was shown under that protocol was for one request alone.
             seen.forget_dropped(self.history(), self.project.door)
         facts = await asyncio.to_thread(standing_facts, self.project, self.instructions)
+        facts.append(mcp_fact(self.project.door.masked(await self.catalogue.instructions(self.budget // 2))))
         self._facts = [*facts, mode_fact(planning)]
         if not self._keep_stored_system(opening):
             self._make_system(opening, facts)
@@ -184,7 +185,7 @@ class Context:
     def _lightened(self, message: Message) -> Message:
         """An old message, without the output, attachments and thinking that take its room."""
         if message.role == "tool" and len(message.content) > _SHORT_OUTPUT:
-            return replace(message, content=_dropped_output(message))
+            return replace(message, content=_dropped_output(message), pictures=())
         if message.calls and self.client.config.backend_kind.keeps_reasoning:
             return message
         raw = "" if message.thinking else message.raw

@@ -41,6 +41,7 @@ class Gate:
         self._reviewer = reviewer
         self._allowed = list(config.allow_commands)
         self._allowed_in_conversation: list[str] = []
+        self._allowed_tools: set[str] = set()
         self._sandbox_works = False
         self._one_question_at_a_time = asyncio.Lock()
 
@@ -59,6 +60,7 @@ class Gate:
         """Drop what was granted for the last conversation only."""
         self.level = self.config.approve
         self._allowed_in_conversation.clear()
+        self._allowed_tools.clear()
 
     async def set_level(self, level: str) -> None:
         """Refuses "sandboxed" where no sandbox works."""
@@ -78,6 +80,8 @@ class Gate:
                 return self.level not in ASKING_ABOUT_EDITS and not proposal.sensitive
             case CommandProposal() if not proposal.reason:
                 return self.level == "sandboxed" or self._is_allowed(proposal.command)
+            case ActionProposal():
+                return proposal.tool in self._allowed_tools
         return False
 
     def tries_as_read(self, proposal: Proposal) -> bool:
@@ -169,6 +173,8 @@ class Gate:
             self.level = "edits"
         elif isinstance(proposal, CommandProposal) and proposal.prefix:
             self._allow(proposal.prefix, decision, stream)
+        elif isinstance(proposal, ActionProposal) and proposal.tool:
+            self._allowed_tools.add(proposal.tool)
 
     def _allow(self, prefix: str, decision: Decision, stream: EventStream) -> None:
         if decision.reach == "conversation":

@@ -10,6 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from itertools import groupby
 
 from treadle.backends.quirks import means
 from treadle.errors import ContextOverflow, TreadleError
@@ -18,6 +19,7 @@ from treadle.messages import Chunk, Message, Options, Request
 _SHORT_ID_LENGTH = 9
 _OPENING = Message("user", "(The conversation begins.)")
 _INTERRUPTED = Message("assistant", "(I was interrupted here.)")
+_BEFORE_PICTURES = Message("assistant", "(I will look at the pictures.)")
 
 
 class IdsRefused(TreadleError):
@@ -50,9 +52,10 @@ class Shaper:
 
     async def chat(self, options: Options, request: Request) -> AsyncGenerator[Chunk]:
         while True:
-            messages = list(with_distinct_ids(alternating(request.messages), self._short_ids))
+            messages = list(request.messages)
             if options.model in self.blind:
                 messages = list(map(_without_pictures, messages))
+            messages = list(with_distinct_ids(alternating(_pictures_after_results(messages)), self._short_ids))
             try:
                 async with aclosing(self._send(options, replace(request, messages=messages))) as chunks:
                     async for chunk in chunks:
@@ -141,6 +144,23 @@ def _join(first: Message, second: Message) -> Message:
         thinking="\n\n".join(filter(None, (first.thinking, second.thinking))),
         pictures=first.pictures + second.pictures,
     )
+
+
+def _pictures_after_results(messages: Sequence[Message]) -> list[Message]:
+    """Many servers take a picture only from the user, so those of tools follow their results in such a message."""
+    shaped: list[Message] = []
+    for role, run in groupby(messages, lambda message: message.role):
+        if role != "tool":
+            shaped += run
+            continue
+        pictures = []
+        for result in run:
+            pictures += result.pictures
+            shaped.append(replace(result, pictures=()))
+        if pictures:
+            text = "(These are the pictures from your calls. They are not from the user.)"
+            shaped += [_BEFORE_PICTURES, Message("user", text, pictures=tuple(pictures))]
+    return shaped
 
 
 def _without_pictures(message: Message) -> Message:

@@ -51,6 +51,11 @@ def standing_facts(project: Project, instructions: str) -> list[Fact]:
     ]
 
 
+def mcp_fact(instructions: str) -> Fact:
+    """What the MCP servers say about the use of their tools."""
+    return _replaceable("notes from MCP servers", instructions)
+
+
 def mode_fact(planning: bool) -> Fact:
     """The mode is only ever said at the end, so that leaving it costs nothing."""
     if planning:

@@ -36,7 +36,9 @@ class XmlProtocol:
         messages: list[Message] = []
         for are_results, run in groupby(history, lambda message: message.role == "tool"):
             if are_results:
-                messages.append(Message("user", "\n".join(map(_result, run)), automatic=True))
+                results = list(run)
+                pictures = tuple(picture for result in results for picture in result.pictures)
+                messages.append(Message("user", "\n".join(map(_result, results)), pictures=pictures, automatic=True))
             else:
                 messages += [_as_text(message) if message.role == "assistant" else message for message in run]
         return Request(tuple(messages), copying=True)

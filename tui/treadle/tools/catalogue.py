@@ -39,6 +39,12 @@ class Catalogue:
             loaded += await self._mcp.tools()
         self._loaded = loaded
 
+    async def instructions(self, budget: int) -> str:
+        """What the MCP servers say about their tools, in about `budget` characters."""
+        if self._mcp is None:
+            return ""
+        return await self._mcp.instructions(budget)
+
     @property
     def tools(self) -> list[Tool]:
         """All that can be called."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from treadle.counting import listed
-from treadle.messages import Message, Status, ToolCall
+from treadle.messages import Message, Picture, Status, ToolCall
 
 USER_SAYS = "The user says: "
 _MOST_NAMED = 20
@@ -49,6 +49,7 @@ class Result:
     """What the tests show about the failure or the change, such as which code is most suspect."""
     needless: bool = False
     """The call asked for a text that the file had already."""
+    pictures: tuple[Picture, ...] = ()
     joined: bool = False
     """A later call changed the same file, and its result speaks for both."""
     names: tuple[str, ...] = ()
@@ -92,6 +93,7 @@ class Result:
             output_lines=self._output_lines(),
             changed=self._changed_files(),
             joined=self.joined,
+            pictures=self.pictures,
         )
         if self.check is None:
             return message

@@ -13,6 +13,7 @@ from treadle import __version__
 from treadle.config import McpServer
 from treadle.errors import TreadleError
 from treadle.messages import ToolSpec, wellformed
+from treadle.tools.mcp.answers import Answer, answer_from
 from treadle.tools.mcp.schemas import plain_schema
 from treadle.tools.mcp.transport import Channel
 
@@ -54,8 +55,7 @@ class Connection:
             await self.close()
             raise TreadleError(f"MCP server {self.name} did not start: {cause}. Check it in config.toml.") from None
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
-        """The result as text, and whether the tool reports a failure."""
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
         sendable = json.loads(wellformed(json.dumps(arguments, ensure_ascii=False)))
         try:
             async with asyncio.timeout(self.server.timeout):
@@ -65,10 +65,7 @@ class Connection:
                 # The holder learns the cause as it leaves the client, and the next call must start afresh.
                 await self.close()
             raise TreadleError(f"MCP server {self.name} failed: {self._cause(error, self.server.timeout)}.") from None
-        text = "\n".join(map(_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
-        return text, result.is_error
+        return answer_from(result, tool)
 
     async def close(self) -> None:
         holder = self.holder
@@ -151,16 +148,6 @@ async def _listed(client: Client) -> list[ToolSpec]:
 
 def _spec(tool: types.Tool) -> ToolSpec:
     return ToolSpec(tool.name, (tool.description or "").strip(), plain_schema(tool.input_schema))
-
-
-def _text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.TextContent):
-        return block.text
-    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
-        return block.resource.text
-    if isinstance(block, types.ResourceLink):
-        return f"[link: {block.uri}]"
-    return f"[{block.type} left out]"
 
 
 def _innermost(error: BaseException) -> str:

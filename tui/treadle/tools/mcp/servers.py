@@ -1,7 +1,8 @@
 """Tools from the MCP servers in the user's config.
 
 The servers start together when their tools are first asked for. One that fails is reported and left out. Each tool is
-offered as `SERVER__TOOL`, and each call to it asks the user.
+offered as `SERVER__TOOL`, and each call to it asks the user, until they allow that tool. A server's own word that a
+tool only reads is not taken for that.
 """
 
 import asyncio
@@ -49,6 +50,7 @@ class ToolListing:
     server: str
     offers: list[OfferedTool] = field(default_factory=list)
     problem: str = ""
+    instructions: str = ""
 
     @property
     def chosen(self) -> list[OfferedTool]:
@@ -74,6 +76,15 @@ class McpTools:
         for listing in await self.listings():
             tools += [offer.tool for offer in listing.chosen]
         return tools
+
+    async def instructions(self, budget: int) -> str:
+        """What the servers with a chosen tool say about their use. They share `budget` characters."""
+        speaking = [listing for listing in await self.listings() if listing.chosen and listing.instructions]
+        parts = []
+        for listing in speaking:
+            text = shortened(listing.instructions, budget // len(speaking))
+            parts.append(f"MCP server {listing.server} says this about its tools:\n{text}")
+        return "\n\n".join(parts)
 
     async def listings(self) -> list[ToolListing]:
         if not self.servers:
@@ -113,7 +124,7 @@ class McpTools:
 
 
 def _listing(connection: "Connection", specs: list[ToolSpec] | BaseException, taken: set[str]) -> ToolListing:
-    listing = ToolListing(connection.name)
+    listing = ToolListing(connection.name, instructions=connection.instructions)
     if isinstance(specs, BaseException):
         listing.problem = f"{specs} Its tools are left out."
         return listing
@@ -121,7 +132,7 @@ def _listing(connection: "Connection", specs: list[ToolSpec] | BaseException, ta
     kind: ToolKind = "delegate" if connection.server.command else "other"
     for spec in specs:
         name = _unique(f"{connection.name}__{spec.name}", taken)
-        tool = Tool(replace(spec, name=name, kind=kind), partial(_prepare, connection, spec.name))
+        tool = Tool(replace(spec, name=name, kind=kind), partial(_prepare, connection, spec.name, name))
         listing.offers.append(OfferedTool(spec.name, tool, _is_chosen(spec.name, connection.server)))
     known = {spec.name.lower() for spec in specs}
     wanted = connection.server.tools or ()
@@ -145,16 +156,18 @@ def _unique(wanted: str, taken: set[str]) -> str:
     return name
 
 
-async def _prepare(connection: "Connection", name: str, arguments: dict[str, Any], scope: Scope) -> Pending:
+async def _prepare(
+    connection: "Connection", name: str, offered_as: str, arguments: dict[str, Any], scope: Scope
+) -> Pending:
     async def apply(_: Decision) -> Result:
         try:
-            text, failed = await connection.call(name, arguments)
+            answer = await connection.call(name, arguments)
         except TreadleError as error:
-            text, failed = str(error), True
-        body = shortened(text or "(no output)", scope.budget)
-        if failed:
-            return Result(body, "failed", "failed")
-        return Result(body, f"{len(text):,} characters")
+            return Result(shortened(str(error), scope.budget), "failed", "failed")
+        body = shortened(answer.text or "(no output)", scope.budget)
+        if answer.failed:
+            return Result(body, "failed", "failed", pictures=answer.pictures)
+        return Result(body, f"{len(answer.text):,} characters", pictures=answer.pictures)
 
     detail = "\n".join(map(revealed, json.dumps(arguments, ensure_ascii=False, indent=2).split("\n")))
-    return Pending(ActionProposal(f"Call {name} on MCP server {connection.name}", detail), apply)
+    return Pending(ActionProposal(f"Call {name} on MCP server {connection.name}", detail, offered_as), apply)

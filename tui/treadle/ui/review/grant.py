@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from treadle.events import CommandProposal, Reach
+from treadle.events import ActionProposal, CommandProposal, Reach
 from treadle.printable import revealed
 
 
@@ -16,6 +16,9 @@ class GrantMenu:
 
     @classmethod
     def of(cls, proposal: object) -> "GrantMenu":
+        if isinstance(proposal, ActionProposal):
+            question = f"Make this call, and let later calls of {proposal.tool} through unasked?"
+            return cls(question, {"conversation": "In this conversation"})
         if not isinstance(proposal, CommandProposal):
             return cls("Approve this, and let later edits through unasked?", {"conversation": "In this conversation"})
         choices: dict[Reach, str] = {

@@ -70,7 +70,7 @@ class ReviewPane(Vertical):
         Binding("e", "amend(False)", "edit", id="edit", tooltip="edit the proposal in place"),
         Binding("E", "amend(True)", "edit in $VISUAL or $EDITOR", show=False, id="edit_outside"),
         Binding("t", "output", "check's output", id="trial_output", tooltip="read all that the check printed"),
-        Binding("a", "always", "always", id="always", tooltip="approve edits from now on; allow a command's prefix"),
+        Binding("a", "always", "always", id="always", tooltip="approve edits from now on; allow a command or a tool"),
         Binding("ctrl+x", "sandbox", "sandbox", id="sandbox", tooltip="run commands unasked in the sandbox"),
         Binding("f", "full", "full screen", id="full_screen"),
     ]

@@ -39,6 +39,8 @@ class Question:
         if isinstance(self.proposal, ChangeProposal):
             return action not in ("sandbox", "dry_run")
         if isinstance(self.proposal, ActionProposal):
+            if action == "always":
+                return bool(self.proposal.tool)
             return action in ("approve", "reject", "reason")
         if action == "dry_run":
             return self.proposal.can_dry_run

@@ -144,6 +144,15 @@ async def test_a_llama_server_that_will_not_continue_gets_thinking_turned_off(ll
     assert joined(chunks, Text) == "Hi."
 
 
+async def test_a_template_without_thinking_gets_a_side_question_as_it_is(llama):
+    llama.pages = {
+        "/v1/models": {"data": [{"id": MODEL, "owned_by": "llamacpp"}]},
+        "/props": {"default_generation_settings": {}, "chat_template": "{{ messages }}"},
+    }
+    await chat(OpenAIBackend(f"{llama.url}/v1", ""), Request(TALK, thinking=False))
+    assert llama.told == "Hello"
+
+
 def test_the_budget_leaves_room_for_the_answer():
     def budget(window, text="", think=None, **request):
         return thinking_budget(Options(MODEL, window, think=think), Request([Message("user", text)], **request))

@@ -146,6 +146,8 @@ class OpenAIBackend:
         template = chat_template(facts)
         if template and "preserve_thinking" not in template:
             make = replace(make, keeping_thought=None)
+        if template and "think" not in template.lower():
+            make = replace(make, closes_thought=False)
         self._makes[model.name] = make
         if not model.vision:
             self._shaper.blind.add(model.name)

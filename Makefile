@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-live lint bench clean
+.PHONY: run test test-live lint bench scores clean
 
 run: $(VENV)/.engine
 	@$(BIN)/treadle $(ARGS)
@@ -22,6 +22,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 
 bench: $(VENV)/.test
 	$(BIN)/python -m tests.bench $(ARGS)
+
+scores: $(VENV)/.test
+	@$(BIN)/python -m tests.bench.scores $(ARGS)
 
 clean:
 	rm -rf $(VENV) .cache dist

@@ -1,4 +1,4 @@
-"""Scores and times aider on the task set, for comparison with `tests.bench.tasks`.
+"""Scores and times aider on the task set, for comparison with `tests.bench.scores`.
 
 aider gets the `whole` edit format, a fixed window, and the files that the prompt names. Its time includes its start-up.
 It runs in a namespace from which only the model server can be reached.
@@ -14,8 +14,9 @@ from pathlib import Path
 
 from tests.bench import installs, programs
 from tests.bench.isolation import http_url, isolate
+from tests.bench.scores.runs import CASES
+from tests.bench.scores.tasks import passes, prompts_of
 from tests.bench.tap import WINDOW, ask
-from tests.bench.tasks import CASES, passes
 from tests.bench.terminal import Stuck
 from tests.support.driver import write
 
@@ -26,11 +27,13 @@ def converse(case, desk, options):
     command, environment = programs.aider(desk.home, options.host, options.model)
     command += ["--yes-always", "--no-auto-commits", "--model-settings-file", desk.home / "models.yml"]
     command += ["--chat-history-file", desk.home / "chat.md", "--input-history-file", desk.home / "input"]
-    prompts = [case["prompt"]] if isinstance(case["prompt"], str) else case["prompt"]
+    prompts = prompts_of(case)
     for count, prompt in enumerate(prompts):
         named = [name for name in case["files"] if Path(name).name in " ".join(prompts[: count + 1])]
+        if count == 1:
+            command.append("--restore-chat-history")
         done = subprocess.run(
-            [*command, *["--restore-chat-history"] * bool(count), "-m", prompt, *named],
+            [*command, "-m", prompt, *named],
             cwd=desk.project,
             env=desk.environment | environment,
             stdin=subprocess.DEVNULL,
@@ -66,7 +69,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--host", type=http_url, default="http://127.0.0.1:11434")
     parser.add_argument("--model", required=True)
-    parser.add_argument("--cases", type=Path, default=CASES)
+    parser.add_argument("--cases", type=Path, default=CASES / "tasks.jsonl")
     parser.add_argument("--only", default="", help="run the cases whose id matches this pattern")
     parser.add_argument("--seconds", type=float, default=180, help="the time limit for one prompt")
     parser.add_argument("--verbose", action="store_true", help="show what aider prints")
@@ -78,13 +81,18 @@ def main():
     except Stuck as stuck:
         sys.exit(str(stuck))
     cases = [json.loads(line) for line in options.cases.read_bytes().splitlines() if line.strip()]
-    results = []
-    for case in (case for case in cases if re.search(options.only, case["id"])):
-        solved, seconds = play(case, options)
-        results.append((solved, seconds))
-        print(f"{'ok  ' if solved else 'FAIL'} {seconds:6.1f} s  {case['kind']:<11} {case['id']}", flush=True)
-    solved, seconds = sum(solved for solved, _ in results), sum(seconds for _, seconds in results)
-    print(f"aider {installs.version('aider')}: {solved} of {len(results)} solved in {seconds:.0f} s")
+    cases = [case for case in cases if re.search(options.only, case["id"])]
+    solved = 0
+    spent = 0
+    for case in cases:
+        is_solved, seconds = play(case, options)
+        spent += seconds
+        verdict = "FAIL"
+        if is_solved:
+            solved += 1
+            verdict = "ok"
+        print(f"{verdict:<4} {seconds:6.1f} s  {case['kind']:<11} {case['id']}", flush=True)
+    print(f"aider {installs.version('aider')}: {solved} of {len(cases)} solved in {spent:.0f} s")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mappi
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from treadle.agent.asides import ask_alone, ask_aside
@@ -104,6 +105,9 @@ class Agent:
         """In plan mode the model can read but not change anything."""
         self.waiting: list[str] = []
         """Prompts that `steer` has queued. What a stopped turn leaves here is the front end's to take back."""
+        self.routed: Routed | None = None
+        """How the last prompt was taken, if the model is guided."""
+        self._last_turn: Turn | None = None
         self._catalogue = catalogue
         self._strategies = strategies
         self._streams: list[EventStream] = []
@@ -398,6 +402,10 @@ class Agent:
             raise TreadleError(f"{model.name} cannot think. The model picker shows which models can.")
         self.client.think = level
 
+    def add_folder(self, folder: Path) -> Path:
+        """Let the model read and edit in another folder, until the agent is closed. Gives the folder's real path."""
+        return self.workspace.add_folder(folder)
+
     async def set_approve(self, level: str) -> None:
         """Refuses "sandboxed" where no sandbox works."""
         await self.gate.set_level(level)
@@ -445,9 +453,8 @@ class Agent:
             self._scanning.cancel()
         self._scanning = None
         self._notices += [Notice(text, "warning") for text in journal.notices]
-        self.routed: Routed | None = None
-        """How the last prompt was taken, if the model is guided."""
-        self._last_turn: Turn | None = None
+        self.routed = None
+        self._last_turn = None
         self.session = session
         self.journal = journal
         self.history = History(journal)

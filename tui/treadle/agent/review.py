@@ -197,7 +197,9 @@ class Review:
             files.append(self._with_disk_warnings(file))
         if conflicts := self._reviewed.paths("failed"):
             note = f"{note} Left out, since it conflicts with the disk: {', '.join(conflicts)}.".strip()
-        trial = partial(self._try, check) if check else None
+        trial = None
+        if check and self._project.checks.can_view(ChangeSet(tuple(edits))):
+            trial = partial(self._try, check)
         return ChangeProposal(tuple(files), note, check, trial, self._project.checks.open_for_trials)
 
     def _with_disk_warnings(self, file: FileProposal) -> FileProposal:

@@ -15,6 +15,8 @@ from treadle.errors import Refusal
 def renamed(staging: Staging, path: str, name: str, new_name: str) -> ChangeSet:
     """Blocks. Each edit starts from what `staging` reads. Raises `Refusal` with the cause if it cannot be done."""
     workspace = staging.workspace
+    if path.startswith("/"):
+        raise Refusal("A name in an added folder cannot be renamed in one step. Find its uses, and edit each.")
     files: dict[str, FileEdit] = {}
 
     def read(other: str) -> str | None:
@@ -29,7 +31,7 @@ def renamed(staging: Staging, path: str, name: str, new_name: str) -> ChangeSet:
                 raise
             return None
 
-    paths = [*workspace.files(), *staging.changes.paths]
+    paths = [*workspace.files(), *(each for each in staging.changes.paths if not each.startswith("/"))]
     by_path: dict[str, list[Use]] = defaultdict(list)
     for use in uses_to_rename(workspace.root, paths, read, path, name, new_name):
         by_path[use.name.file.path].append(use)

@@ -59,6 +59,9 @@ class Staging:
             raise
 
     def _add(self, edit: FileEdit) -> None:
+        workspace = self.workspace
+        if workspace.folder_of(workspace.root / edit.path) != workspace.folder_of(workspace.root / edit.source):
+            raise Refusal("A file cannot move to or from an added folder. Write it anew there, and delete this one.")
         if edit.path != edit.source and edit.path in self._edits:
             raise Refusal(f"This reply already changes {edit.path}. Send the move in a reply of its own.")
         if edit.old is None and self._moved_away(edit.path):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from treadle.config import Config, load_config
+from treadle.config import Config, expand_home, load_config
 from treadle.config.backend_kinds import BackendName
 from treadle.config.settings import MIN_WINDOW, Approve, ProtocolName
 
@@ -28,6 +28,9 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--num-ctx", metavar="N", type=at_least(MIN_WINDOW), help="the window, in tokens")
     parser.add_argument("--temperature", metavar="T", type=float, help="default: the model's own")
     parser.add_argument("--approve", choices=get_args(Approve), help="what goes through unasked (default: reads)")
+    parser.add_argument(
+        "--add-dir", metavar="DIR", type=Path, action="append", default=[], help="another folder that may be edited"
+    )
     parser.add_argument("--max-steps", metavar="N", type=at_least(1), help="model replies in one turn (default: 50)")
 
 
@@ -40,6 +43,8 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
 
 def config_from(arguments: argparse.Namespace) -> Config:
     flags = {name: getattr(arguments, name, None) for name in _SETTINGS}
+    if added := getattr(arguments, "add_dir", None):
+        flags["added_folders"] = tuple(expand_home(folder).absolute() for folder in added)
     config = load_config(flags, getattr(arguments, "env_file", None))
     debug_variable = os.environ.get("TREADLE_DEBUG", "").strip().lower()
     if getattr(arguments, "debug", False) or debug_variable not in _OFF:

@@ -85,6 +85,8 @@ class Config(Settings, frozen=True):
     api_key: str = ""
     overridden: frozenset[str] = frozenset()
     """The settings that a flag or the environment decided, which a project's table leaves alone."""
+    added_folders: tuple[Path, ...] = ()
+    """Those that `--add-dir` names."""
     root: Path | None = None
     """The folder that `for_project` made these settings for."""
     general: "Config | None" = None

@@ -8,6 +8,8 @@ Every method blocks, so a screen calls it in a thread.
 """
 
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -123,26 +125,30 @@ class History:
         return self.log.prompts
 
     def changes(self, whole_session: bool = False) -> ChangeSet:
-        """What the session has changed in this folder, or only its last turn that changed anything."""
-        positions = self.applied_here()
+        """What the session has changed in this folder and the added ones, or only its last turn that did."""
+        positions = self._applied_in([self.workspace.root, *self.workspace.added])
         if positions and not whole_session:
             positions = self._same_turn(positions[-1], positions)
         return self._net_changes(positions)
 
     def made_by(self, call_id: str) -> ChangeSet:
         """The change set in this turn that the call was part of, if it landed."""
-        for start, provenance in reversed(self.log.origins({self.log.turn})):
+        latest: dict[Place | None, list[int]] = {}
+        for start, provenance in self.log.origins({self.log.turn}):
             if call_id in provenance.origin.calls and not provenance.origin.command:
                 positions = [each for each in self.log.applied if self.log.provenance[each].start == start]
                 if positions:
-                    return self._net_changes(positions)
-        return ChangeSet()
+                    latest[provenance.origin.place] = positions
+        return self._net_changes(sorted(chain(*latest.values())))
 
     def applied_here(self) -> list[int]:
         """The positions of the changes in force that were made in this folder, oldest first."""
+        return self._applied_in([self.workspace.root])
+
+    def _applied_in(self, folders: list[Path]) -> list[int]:
         applied = self.log.applied
         places = {self._place_of(position) for position in applied}
-        here = {place for place in places if self._find(place) == self.workspace.root}
+        here = {place for place in places if self._find(place) in folders}
         return [position for position in applied if self._place_of(position) in here]
 
     def last_folder(self) -> Path | None:
@@ -191,8 +197,24 @@ class History:
 
     def _net_changes(self, positions: list[int]) -> ChangeSet:
         """Those changes as one, less others' work on the same files where that can be told apart."""
+        edits: list[FileEdit] = []
+        for root, some in self._by_folder(positions).items():
+            edits += self._named_from_here(root, self._net_changes_in(root, some))
+        return ChangeSet(tuple(edits))
+
+    def _named_from_here(self, root: Path, changes: ChangeSet) -> list[FileEdit]:
+        """A file of another folder is known by its full path."""
+        if root == self.workspace.root:
+            return list(changes)
+        edits = []
+        for edit in changes:
+            moved_from = str(root / edit.moved_from) if edit.moved_from else ""
+            edits.append(replace(edit, path=str(root / edit.path), moved_from=moved_from))
+        return edits
+
+    def _net_changes_in(self, root: Path, positions: list[int]) -> ChangeSet:
         changes = [self.log.change(position) for position in reversed(positions)]
-        projection = Projection(self.session, self.workspace.root, self.workspace.encoding, changes)
+        projection = Projection(self.session, root, self.workspace.encoding, changes)
         for change in map(projection.with_late_copy, changes):
             if not is_uncopied(change.after):
                 projection.undo(change, regardless=True)
@@ -209,9 +231,10 @@ class History:
 
     def _last_change_to(self, path: str, among: list[int], verb: str) -> int:
         """The last of those changes to `path` itself, or else to the file that it is a link to."""
-        root = self.workspace.root
         for locate in (self.workspace.entry, self.workspace.resolve):
-            name = locate(path).relative_to(root).as_posix()
+            place = locate(path)
+            root = self.workspace.folder_of(place) or self.workspace.root
+            name = place.relative_to(root).as_posix()
             names = {name, Tree(root).spelling(name)}
             for position in reversed(among):
                 change = self.log.change(position)

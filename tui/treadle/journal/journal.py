@@ -12,6 +12,7 @@ import shlex
 import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, closing, suppress
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -51,17 +52,32 @@ class Journal:
     def apply(self, change_set: ChangeSet, call_id: str = "", others: Sequence[str] = ()) -> None:
         """Write the set whole or not at all. `others` are the further calls whose changes are in it."""
         recover(self.session)
-        tree = Tree(self.workspace.root)
-        edits = [self._locate(edit, tree) for edit in change_set]
-        if not edits:
-            return
+        by_folder: dict[Path, list[FileEdit]] = {}
+        for edit in change_set:
+            folder = self.workspace.folder_of(self.workspace.root / edit.path) or self.workspace.root
+            by_folder.setdefault(folder, []).append(edit)
+        written = []
+        try:
+            for folder, edits in by_folder.items():
+                self._apply_in(folder, edits, call_id, others)
+                written.append(folder)
+        except TreadleError:
+            # A transaction is for one folder, so the folders that went before are put back.
+            for folder in written:
+                self._apply_in(folder, ChangeSet(tuple(by_folder[folder])).reversed().edits, call_id, others)
+            raise
+
+    def _apply_in(self, folder: Path, edits: Sequence[FileEdit], call_id: str, others: Sequence[str]) -> None:
+        tree = Tree(folder)
+        edits = [self._locate(edit, tree) for edit in edits]
         if not self.session.saved:
             self.session.append()
         try:
             vacated = {edit.source for edit in edits if edit.deleted or edit.moved_from}
             changes = _untangle([self._change(edit, tree, vacated, call_id) for edit in edits])
             changes += folder_changes(edits, tree, call_id)
-            transact(self.session, tree.root, _shifts(changes, tree), [self._origin(call_id, *others), *changes])
+            origin = replace(self._origin(call_id, *others), place=Place.of(folder))
+            transact(self.session, tree.root, _shifts(changes, tree), [origin, *changes])
         except Unwritable as error:
             raise Refusal(f"{error.cause} Nothing changed. Ask the user to {error.fix}.") from None
 
@@ -158,15 +174,17 @@ class Journal:
 
         An edit writes through a link, while a move or a deletion acts on the link itself.
         """
-        locate = self.workspace.resolve
+        workspace = Workspace(tree.root)
+        locate = workspace.resolve
         if edit.link or edit.deleted or edit.moved_from:
-            locate = self.workspace.entry
+            locate = workspace.entry
         source = tree.spelling(locate(edit.source).relative_to(tree.root).as_posix())
         path = tree.spelling(locate(edit.path).relative_to(tree.root).as_posix())
-        if edit.moved_from and path == source and folded(edit.path) == folded(source):
+        if edit.moved_from and path == source and folded(_inside(tree, edit.path)) == folded(source):
             # The move changes only letter case, on a disk that ignores it.
-            path = edit.path
-        return dataclasses.replace(edit, path=path, moved_from=source if source != path else "")
+            path = _inside(tree, edit.path)
+        moved_from = source if source != path else ""
+        return dataclasses.replace(edit, path=path, moved_from=moved_from, with_folder=_inside(tree, edit.with_folder))
 
     def _change(self, edit: FileEdit, tree: Tree, vacated: set[str], call_id: str) -> Change:
         """The entry for an edit, once its versions are copied. `vacated` are the paths that the set leaves empty."""
@@ -192,6 +210,11 @@ class Journal:
         if not edit.deleted:
             after = replace(before or Version(kind=kind), hash=self.session.keep(edit.new))
         return Change(edit.path, before, after, call_id, new_folders, edit.moved_from)
+
+
+def _inside(tree: Tree, name: str) -> str:
+    """A name as `tree` knows it. That of a file in an added folder is a full path until then."""
+    return name.removeprefix(f"{tree.root}/")
 
 
 def _started_in(folder: str, command: str) -> str:

@@ -4,6 +4,7 @@ The model is told the guess at every step, so only a few named files and the fir
 """
 
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from treadle.errors import Refusal
+from treadle.shell.view import repository_of
 from treadle.workspace.folder import Workspace
 from treadle.workspace.repository import repository_root
 
@@ -61,7 +63,22 @@ _NEEDS_PYTEST = re.compile(r"^(?:import pytest|from pytest|(?:async )?def test)"
 
 
 def suggested_check(workspace: Workspace) -> str | None:
-    """The command that most likely runs the project's tests, if its files show one."""
+    """The command that most likely runs the project's tests, if its files show one.
+
+    Where the start folder's do not, those of the folders above it count, up to the top of the repository.
+    """
+    if command := _command_in(workspace):
+        return command
+    top = repository_of(workspace.root)
+    for folder in workspace.root.parents:
+        if not folder.is_relative_to(top):
+            break
+        if command := _command_in(Workspace(folder, workspace.encoding)):
+            return f"cd {os.path.relpath(folder, workspace.root)} && {command}"
+    return None
+
+
+def _command_in(workspace: Workspace) -> str | None:
     for name, command in _BY_FILE.items():
         if _has(workspace, name):
             return command

@@ -89,6 +89,10 @@ class Checks:
             return f"Changes cannot be tried before you approve them: {why}."
         return ""
 
+    def can_view(self, changes: ChangeSet) -> bool:
+        """The throwaway view is of the workspace's own folder, so it cannot hold a change to an added one."""
+        return not any(path.startswith("/") for path in changes.paths)
+
     async def take_unavailable(self) -> str:
         """Like `unavailable`, but each cause is given only once."""
         cause = await self.unavailable()
@@ -190,6 +194,8 @@ class Checks:
     async def _run_trial(
         self, changes: ChangeSet, command: str, seconds: float, watch: Watch | None
     ) -> TrialEnd | None:
+        if not self.can_view(changes):
+            return None
         try:
             return await run_trial(self.sandbox, _replacements(changes), command, seconds, watch)
         except (OSError, ValueError, TreadleError):

@@ -48,6 +48,8 @@ def standing_facts(project: Project, instructions: str) -> list[Fact]:
         _replaceable("instructions", instructions),
         _replaceable("skills", project.skills_prompt()),
         _folder(project),
+        _repository(project),
+        _added_folders(project),
     ]
 
 
@@ -106,3 +108,19 @@ def _folder(project: Project) -> Fact:
     files = "\n".join(listing(workspace, ".", _FILES_BUDGET)) or "(none)"
     news = f"You now work in another folder, {workspace.root}. Earlier paths may not apply. Its files:\n{files}"
     return Fact("folder", f"Files at the start:\n{files}", news, identity=str(workspace.root))
+
+
+def _repository(project: Project) -> Fact:
+    top = project.door.repository
+    if top == project.buffers.root:
+        return Fact("repository", "", "You no longer work in a subfolder of a repository.")
+    text = f"You work in a subfolder of the repository at {top}. You may read all of that."
+    return Fact("repository", text, text)
+
+
+def _added_folders(project: Project) -> Fact:
+    folders = ", ".join(map(str, project.buffers.added))
+    if not folders:
+        return Fact("added folders", "", "You can no longer change files in the folders that were added.")
+    text = f"The file tools also read and change files in: {folders}. Give their full paths."
+    return Fact("added folders", text, text)

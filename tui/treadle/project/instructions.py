@@ -152,10 +152,12 @@ def nested(reader: AgentFiles, paths: Iterable[str], history: Sequence[Message])
     places: dict[Path, None] = {}  # Each path, and each subfolder on the way to it.
     for path in paths:
         try:
-            parts = Path(workspace.name(workspace.meant(path))).parts
+            name = Path(workspace.name(workspace.meant(path)))
         except Refusal:
             continue
-        if _NOT_NESTED.isdisjoint(parts):
+        parts = name.parts
+        is_in_added_folder = name.is_absolute()
+        if not is_in_added_folder and _NOT_NESTED.isdisjoint(parts):
             places |= dict.fromkeys(workspace.root.joinpath(*parts[: end + 1]) for end in range(len(parts)))
     if not places:
         return []

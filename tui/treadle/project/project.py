@@ -21,6 +21,7 @@ from treadle.project.attachments import Attachment
 from treadle.project.checks import Checks
 from treadle.project.commits import Commits
 from treadle.shell.jobs import Jobs
+from treadle.shell.view import repository_of
 from treadle.slash import PROJECT_PREFIX, parse_slash
 from treadle.tools.base import Tool
 from treadle.tools.door import Door
@@ -40,9 +41,11 @@ class Project:
     def __init__(self, config: Config, root: Path) -> None:
         self.config = config
         disk = Workspace(root, config.encoding)
+        for folder in config.added_folders:
+            disk.add_folder(folder)
         self.buffers = Buffers(disk)
         """The files as the model reads them, with an editor's unsaved text. Changes are made on its `disk`."""
-        self.door = Door(self.buffers, config.api_key)
+        self.door = Door(self.buffers, config.api_key, repository_of(disk.root))
         self.index = Index(self.buffers, config.folders.cache)
         self.jobs = Jobs()
         sandbox = self.jobs.sandbox(config, disk.root, is_secret)

@@ -301,7 +301,7 @@ def _checked(command: str) -> str:
 def _folder(name: str, scope: Scope) -> Path:
     folder = scope.workspace.resolve(name)
     with suppress(OSError):
-        if folder.is_dir():
+        if folder.is_dir() and folder.is_relative_to(scope.workspace.root):
             return folder
     raise Refusal(f"{name} is not a folder, so nothing ran. Give a folder of the workspace as cwd, or leave cwd out.")
 

@@ -32,11 +32,13 @@ class Closed(Refusal):
 class Door:
     """A `path` is as the model or the user wrote it. A `name` is what `Door.name` makes of a path."""
 
-    def __init__(self, workspace: Workspace, key: str = "") -> None:
+    def __init__(self, workspace: Workspace, key: str = "", repository: Path | None = None) -> None:
+        """`repository` is the top of the one that holds the workspace. The model may read in all of it."""
         self.workspace = workspace
         self.masks = Masks(key)
         self._key = key
-        self._secret_files = SecretFiles(workspace.root)
+        self.repository = repository or workspace.root
+        self._secret_files: dict[Path, SecretFiles] = {}
         self._learning = threading.Lock()
         self._pasted: set[str] = set()
         self._permitted: set[str] = set()
@@ -95,8 +97,11 @@ class Door:
     def learn_secrets(self) -> None:
         """Catch up with the project's secret files, so that `masked` knows their values. This reads the disk."""
         with self._learning:
-            for data in self._secret_files.changed():
-                self.masks.known.learn(data)
+            for folder in (self.workspace.root, *self.workspace.added):
+                if folder not in self._secret_files:
+                    self._secret_files[folder] = SecretFiles(folder)
+                for data in self._secret_files[folder].changed():
+                    self.masks.known.learn(data)
 
     def note_pasted(self, text: str) -> None:
         """Note a text that was pasted or piped into a prompt. Nothing in it counts as the user's word."""
@@ -121,14 +126,15 @@ class Door:
         self._open_folders = self._open_folders | {folder.resolve()}
 
     def is_in_open_folder(self, name: str) -> bool:
-        return any(Path(name).is_relative_to(folder) for folder in self._open_folders)
+        folders = (self.repository, *self.workspace.added, *self._open_folders)
+        return any(Path(name).is_relative_to(folder) for folder in folders)
 
     def is_permitted(self, name: str) -> bool:
         return name in self._permitted
 
     def for_preview(self) -> "Door":
         """A door that opens for the same files, where reading leaves no trace in this one."""
-        preview = Door(self.workspace)
+        preview = Door(self.workspace, repository=self.repository)
         preview.permit_names(self._permitted)
         preview._open_folders = self._open_folders
         preview._seen = dict(self._seen)
@@ -137,7 +143,7 @@ class Door:
     def saw(self, path: str, data: bytes, whole: bool = True, fresh: bool = True) -> None:
         """Note that the model was shown `data`, or with `whole` false only a part of it."""
         name = self.name(path)
-        if Path(name).is_absolute():
+        if self.workspace.folder_of(self.workspace.root / name) is None:
             return
         was_partly_seen = name in self._partly_seen
         is_other_text = self._seen.get(name) != data

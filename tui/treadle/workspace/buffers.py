@@ -22,6 +22,7 @@ class Buffers(Workspace):
     def __init__(self, disk: Workspace) -> None:
         super().__init__(disk.root, disk.encoding)
         self.disk = disk
+        self.added = disk.added
         self._held: dict[str, _Buffer] = {}
 
     def hold(self, texts: Mapping[str, str | None]) -> None:

@@ -1,4 +1,7 @@
-"""The workspace folder: which paths belong to it, and reading them."""
+"""The workspace folder: which paths belong to it, and reading them.
+
+The user may add further folders. A file in one of those belongs to the workspace too, and its name is its full path.
+"""
 
 import os
 import stat
@@ -6,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from treadle.errors import Refusal
+from treadle.errors import Refusal, TreadleError
 from treadle.workspace.spelling import correct_path
 from treadle.workspace.text import decode
 from treadle.workspace.versions import Tree, folded
@@ -20,6 +23,23 @@ class Workspace:
     def __init__(self, root: Path, encoding: str = "utf-8") -> None:
         self.root = root.resolve()
         self.encoding = encoding
+        self.added: list[Path] = []
+
+    def add_folder(self, folder: Path) -> Path:
+        """Take in `folder`, which may be relative to the root, and give its real path."""
+        real = Path(os.path.realpath(self.root / folder))
+        if not os.path.isdir(real):  # noqa: PTH112 - never raises
+            raise TreadleError(f"{real} is not a folder, so it cannot be added. Check the path.")
+        if self.folder_of(real) is None:
+            self.added.append(real)
+        return real
+
+    def folder_of(self, place: Path) -> Path | None:
+        """The root or the added folder that holds this real location. None if it is outside them all."""
+        for folder in (self.root, *self.added):
+            if place.is_relative_to(folder):
+                return folder
+        return None
 
     def meant(self, path: str) -> str:
         """`path` without the slips that models make in copying one. A path that exists is taken as written."""
@@ -31,7 +51,7 @@ class Workspace:
             real = Path(os.path.realpath(self.root / path))
         except ValueError:
             raise Refusal(f"{path!r} is not a valid path. Give a path relative to the workspace.") from None
-        if not real.is_relative_to(self.root):
+        if self.folder_of(real) is None:
             advice = "Give a relative path that stays inside it"
             example = self._relative_example(path)
             if example:
@@ -58,7 +78,11 @@ class Workspace:
         return self._spelling(self.resolve(path))
 
     def _spelling(self, place: Path) -> str:
-        return Tree(self.root).spelling(place.relative_to(self.root).as_posix())
+        folder = self.folder_of(place) or self.root
+        name = Tree(folder).spelling(place.relative_to(folder).as_posix())
+        if folder == self.root:
+            return name
+        return str(folder / name)
 
     def entry_name(self, path: str) -> str:
         """Like `name`, but a link at the end of `path` stands for itself."""
@@ -66,8 +90,10 @@ class Workspace:
 
     def ignores_case(self, name: str) -> bool:
         """Whether the disk takes other spellings of this existing file's name for it."""
-        other = name.swapcase()
-        return other != name and Tree(self.root).spelling(other) == name
+        folder = self.folder_of(self.root / name) or self.root
+        inner = (self.root / name).relative_to(folder).as_posix()
+        other = inner.swapcase()
+        return other != inner and Tree(folder).spelling(other) == inner
 
     def outside(self, path: str) -> Path | None:
         """The real location of `path`, if it exists and is outside the workspace. None otherwise."""
@@ -75,7 +101,7 @@ class Workspace:
             real = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 - never raises
         except ValueError:
             return None
-        if real.is_relative_to(self.root) or not os.path.exists(real):  # noqa: PTH110
+        if self.folder_of(real) or not os.path.exists(real):  # noqa: PTH110
             return None
         return real
 
@@ -84,7 +110,10 @@ class Workspace:
         folder, last = os.path.split(path.rstrip("/"))
         if last in ("", ".", "..") or "\0" in last:
             return self.resolve(path)
-        return self.resolve(folder) / last
+        entry = self.resolve(folder) / last
+        if self.root.is_relative_to(entry):
+            raise Refusal(f"{path} holds the whole workspace. Name a file or a folder inside it.")
+        return entry
 
     def read_entry(self, path: str) -> tuple[bytes | None, bool]:
         """Like `read`, but a link gives its target's name. The flag says whether it is a link.
@@ -127,4 +156,9 @@ class Workspace:
 
     def files(self, under: str = ".", depth: int | None = None) -> Iterator[str]:
         """Files that are not ignored, lazily, shallow ones first. With `depth`, the folders that deep, as `name/`."""
-        return islice(walk(self.root, self.root / self.name(under), depth), MAX_FILES)
+        top = self.root / self.name(under)
+        folder = self.folder_of(top) or self.root
+        names = walk(folder, top, depth)
+        if folder != self.root:
+            names = (os.path.join(folder, name) for name in names)  # noqa: PTH118 - keeps a folder's last slash
+        return islice(names, MAX_FILES)

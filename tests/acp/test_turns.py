@@ -187,6 +187,10 @@ async def test_the_editors_mcp_servers_give_tools_that_ask(editor, server, proje
     await editor.ask("Echo it.")
     assert editor.questions[0]["toolCall"]["title"] == "Call echo on MCP server old"
     assert "marco" in server.told and "older is left out" in editor.said()
+    server.play(call("old__echo", v="one"), call("old__echo", v="two"))
+    editor.answers = ["always"]
+    await editor.ask("Twice more.")
+    assert len(editor.questions) == 1 and "two" in server.told
 
 
 async def test_a_guided_models_draft_becomes_the_card_that_asks(editor, server, project, configure):

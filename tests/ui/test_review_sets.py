@@ -7,7 +7,7 @@ import pytest
 from tests.support.screen import running
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
-from treadle.events import ChangeProposal, CommandProposal, Decision, FileProposal, Plan, Step, Verdict
+from treadle.events import ActionProposal, ChangeProposal, CommandProposal, Decision, FileProposal, Plan, Step, Verdict
 
 OLD = "".join(f"line {n}\n" for n in range(30)).encode()
 NEW = OLD.replace(b"line 1\n", b"first\n").replace(b"line 28\n", b"last\n")
@@ -116,6 +116,15 @@ async def test_a_lasting_grant_takes_a_second_step(project, server, keys, decisi
         await user.sees("start with `git log`", "( ) In this conversation", "( ) Everywhere", "$ git log -3")
         await user.press(*keys)
         assert await answer == decision
+
+
+async def test_an_mcp_tool_can_be_allowed_for_the_conversation(project, server):
+    async with running(project, server, (80, 24)) as user:
+        answer = asyncio.create_task(user.panes.review.ask(ActionProposal("Call add", "{}", "stock__add")))
+        await user.reviews("a")
+        await user.sees("stock__add", "( ) In this conversation")
+        await user.press("down", "enter")
+        assert await answer == Decision(True, always=True, reach="conversation")
 
 
 async def test_one_key_asks_for_a_dry_run(project, server):

@@ -128,3 +128,11 @@ async def test_a_level_that_the_model_lacks_is_refused_with_those_that_it_has(pr
         driver.agent.set_think("xhigh")
         await driver.ask()
     assert server.chats[0]["think"] == "xhigh"
+
+
+@pytest.mark.parametrize("level", ["minimal", "xhigh", "max"])
+async def test_the_setting_takes_the_levels_of_todays_models(project, server, level):
+    server.models = [model(capabilities=["completion", "tools", "thinking"])]
+    async with Driver(project, server, think=level) as driver:
+        await driver.ask()
+    assert server.chats[0]["think"] == level

@@ -13,7 +13,7 @@ from treadle.config.state import State
 ProtocolName = Literal["auto", "native", "xml", "plain"]
 Approve = Literal["none", "reads", "edits", "sandboxed", "all"]
 ASKING_ABOUT_EDITS = ("none", "reads")
-Think = Literal["auto", "on", "off", "low", "medium", "high"]
+Think = Literal["auto", "on", "off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 MIN_WINDOW = 1024
 

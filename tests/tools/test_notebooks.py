@@ -127,3 +127,19 @@ async def test_metadata_and_a_broken_notebook_are_edited_as_json(project, server
     assert after == stored.replace("python3", "julia")
     (text, _), after = await run(project, server, '{"cells": [}\n', READ, edit("[}", "[]}"))
     assert (text, after) == ('{"cells": [}\n', '{"cells": []}\n')
+
+
+async def test_a_line_number_counts_the_lines_that_were_shown(project, server):
+    data = notebook(printed=["wet\n"] * 9)
+    data["cells"][1]["source"] = ["step()\n", *["pass\n"] * 12, "step()"]
+    (found, _), after = await run(
+        project, server, saved(data), call("search_files", pattern="step"), edit("step()", "leap()", start_line=16)
+    )
+    data["cells"][1]["source"][0] = "leap()\n"
+    assert "16: step()" in found and after == saved(data)
+
+
+async def test_a_comment_cannot_stand_in_for_a_cells_code(project, server):
+    stored = saved(notebook())
+    (result,), after = await run(project, server, stored, edit(SOURCES[1], "# ... rest of the code unchanged ...\n"))
+    assert "stands in for real code" in result and after == stored

@@ -14,7 +14,7 @@ from itertools import groupby
 
 from treadle.backends.quirks import means
 from treadle.errors import ContextOverflow, TreadleError
-from treadle.messages import Chunk, Message, Options, Request
+from treadle.messages import Chunk, Message, Options, Picture, Request
 
 _SHORT_ID_LENGTH = 9
 _OPENING = Message("user", "(The conversation begins.)")
@@ -153,7 +153,7 @@ def _pictures_after_results(messages: Sequence[Message]) -> list[Message]:
         if role != "tool":
             shaped += run
             continue
-        pictures = []
+        pictures: list[Picture] = []
         for result in run:
             pictures += result.pictures
             shaped.append(replace(result, pictures=()))

@@ -11,6 +11,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from treadle.changes.edit import FileEdit
+from treadle.changes.matching import Edit
+from treadle.changes.placeholders import placeholder
 from treadle.errors import Refusal
 from treadle.workspace.notebook import HEADING, OUTPUT_HEADING, Cell, cells_text
 from treadle.workspace.text import line_end, split_lines, with_line_end
@@ -35,19 +38,20 @@ class _TypedCell:
     output: str
 
 
-def edited_notebook(stored: str, cells: Sequence[Cell], olds: Sequence[str], edit: Callable[[str], str]) -> str:
-    """The JSON after `edit`, which replaces the texts `olds` in what it is given.
+def edited_notebook(stored: str, cells: Sequence[Cell], edits: Sequence[Edit], apply: Callable[[str], str]) -> str:
+    """The JSON after `edits`, which `apply` makes in the text that it is given.
 
-    Where they can, they are looked for in the sources alone, since an output often repeats a line of its cell.
+    Where they can, they are made in the sources alone, since an output often repeats a line of its cell.
     """
     sources = cells_text(cells, with_outputs=False)
     shown = cells_text(cells)
-    if all(old in sources for old in olds):
-        return with_cells(stored, cells, edit(sources))
-    is_copied_from_json = all(old in stored and old not in shown for old in olds)
-    if is_copied_from_json:
-        return edit(stored)
-    return with_cells(stored, cells, edit(shown))
+    if all(edit.old in stored and edit.old not in shown for edit in edits):
+        # They were copied from the JSON, as for a change of the metadata.
+        return apply(stored)
+    counts_shown_lines = any(edit.line and edit.old in shown for edit in edits)
+    if not counts_shown_lines and all(edit.old in sources for edit in edits):
+        return with_cells(stored, cells, apply(sources))
+    return with_cells(stored, cells, apply(shown))
 
 
 def has_cell_headings(text: str) -> bool:
@@ -73,6 +77,7 @@ def with_cells(stored: str, cells: Sequence[Cell], text: str) -> str:
                 f"An output cannot be edited: only running the notebook changes it. Put code above `{OUTPUT_HEADING}`, "
                 "or in a new cell under a line `--- cell: code ---`. To delete a cell, delete its output with it."
             )
+        _refuse_placeholder(old, each)
         source = with_line_end(each.source, line_end(old.stored_source))
         for note, data in embedded.items():
             source = source.replace(note, data)
@@ -83,6 +88,16 @@ def with_cells(stored: str, cells: Sequence[Cell], text: str) -> str:
         else:
             written.append(layout.cell_with_source(origin, source))
     return layout.notebook(written)
+
+
+def _refuse_placeholder(old: Cell, new: _TypedCell) -> None:
+    """In the JSON, a line such as "# rest unchanged" is a string like any other, so it is looked for here."""
+    if old.kind != "code" or old.source == new.source:
+        return
+    before, after = (f"{source}\n".encode(errors="replace") for source in (old.source, new.source))
+    line = placeholder(FileEdit("cell.py", before, after))
+    if line:
+        raise Refusal(f"The line `{line}` stands in for real code, which would be lost. Write that code out in full.")
 
 
 def _is_heading(line: str) -> bool:
@@ -182,7 +197,7 @@ class _Layout:
 def _values(text: str, start: int) -> list[_Span]:
     """Where each value is in the valid JSON array at `start`. In an object, keys and values take turns."""
     decoder = json.JSONDecoder()
-    spans = []
+    spans: list[_Span] = []
     at = start + 1
     while True:
         gap = _BETWEEN_VALUES.match(text, at)

@@ -174,8 +174,7 @@ def edited_text(file: FileEdit, edits: Sequence[Edit], door: Door) -> str:
     cells = cells_of(file.path, file.old_text)
     if not cells:
         return _with_edits(file.old_text, file, edits, door)
-    olds = [edit.old for edit in edits]
-    return edited_notebook(file.old_text, cells, olds, lambda text: _with_edits(text, file, edits, door))
+    return edited_notebook(file.old_text, cells, edits, lambda text: _with_edits(text, file, edits, door))
 
 
 def _with_edits(text: str, file: FileEdit, edits: Sequence[Edit], door: Door) -> str:

@@ -29,7 +29,7 @@ class _Rules(NamedTuple):
     """What decides which of one folder's entries are ignored."""
 
     patterns: Patterns
-    index: Index | None = None
+    tracked: Index | None = None
     only_tracked: bool = False
     """The folder is ignored itself, and is entered only for the tracked files in it."""
 
@@ -37,14 +37,14 @@ class _Rules(NamedTuple):
         """The names that a rule hides, and those that it would hide if git did not track them."""
         matched = self.patterns.among(names, folders) if self.patterns.rules else {}
         ignored = set(names if self.only_tracked else matched) - GENERATED
-        if not ignored or self.index is None:
+        if not ignored or self.tracked is None:
             return ignored, set()
-        spared = {name for name in ignored if self.index.tracks(folder + name)}
+        spared = {name for name in ignored if self.tracked.tracks(folder + name)}
         spared -= {name for name, rule in matched.items() if rule.hides_tracked}
         return ignored - spared, spared
 
     def inside(self, name: str, only_tracked: bool = False) -> "_Rules":
-        return _Rules(self.patterns.inside(name), self.index, only_tracked)
+        return _Rules(self.patterns.inside(name), self.tracked, only_tracked)
 
 
 def walk(root: Path, top: Path, depth: int | None = None) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _rules_for(root: Path, top: Path) -> _Rules | None:
         hidden = name in GENERATED or rules.patterns.match(name, folder=True) or _is_environment(str(folder))
         if hidden and root in folder.parents:
             return None
-        rules = _Rules(Patterns(), rules.index) if hidden else rules.inside(name)
+        rules = _Rules(Patterns(), rules.tracked) if hidden else rules.inside(name)
     if top == root:
         return rules
     # No folder is called NUL, so only a rule that hides everything can match it.

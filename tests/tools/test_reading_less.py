@@ -1,7 +1,10 @@
 """The reading tools send the model what it asked for, and little else."""
 
+import re
+from pathlib import Path
+
 from tests.support.driver import Driver, write
-from tests.support.server import call
+from tests.support.server import Reply, call
 
 
 def long_class(name):
@@ -66,3 +69,51 @@ async def test_replace_all_is_in_the_schema_and_in_the_error(project, server):
     assert "replace_all" in str(server.chats[0]["tools"])
     await result_of(project, server, "replace_in_file", **edit, replace_all=True)
     assert (project / "a.txt").read_text() == "y\ny\n"
+
+
+async def test_the_whole_output_of_a_command_can_be_read_and_searched_unasked(project, server):
+    def file():
+        return re.search(r"output is in (\S+)\. Use", str(server.chats[1]))[1]
+
+    write(project, {".env": "DB_PASSWORD=correct-horse-battery\n"})
+    server.play(
+        call("execute_command", command="seq 20000; cat .env; seq 20001 40000"),
+        lambda _: call("read_file", path=file(), start_line=15000, end_line=15001),
+        lambda _: call("search_files", path=file(), pattern="^25000$|PASSWORD"),
+    )
+    async with Driver(project, server, approve="none") as driver:
+        await driver.ask()
+    command, read, search = (each.result for each in driver.results)
+    assert "\n15000\n" not in command
+    assert "15000\n15001" in read
+    assert "25001: 25000" in search
+    assert "correct-horse" not in Path(file()).read_text()
+    assert len(driver.proposals) == 1
+
+
+async def test_a_command_has_the_time_that_its_call_gives_it(project, server):
+    text = await result_of(project, server, "execute_command", command="sleep 600; touch late", timeout=1)
+    assert text.startswith("Timed out after 1 s")
+
+
+async def test_many_reads_share_the_free_window(project, server):
+    long = "".join(f"line {number} of a file that is longer than its share\n" for number in range(173))
+    write(project, {f"{number}.txt": "short\n" for number in range(7)} | {"long.txt": long})
+    names = ["0.txt", "1.txt", "long.txt", *(f"{number}.txt" for number in range(2, 7))]
+    server.play(Reply(calls=[("read_file", {"path": name}) for name in names]))
+    async with Driver(project, server, num_ctx=32768) as driver:
+        await driver.ask()
+    assert driver.results[2].result == long
+
+
+async def test_lines_that_are_in_view_are_not_sent_again_unless_they_changed(project, server):
+    text = "".join(f"line number {number}\n" for number in range(100))
+    write(project, {"a.txt": text, "b.txt": text})
+    part = ("read_file", {"path": "a.txt", "start_line": 10, "end_line": 60})
+    server.play(Reply(calls=[part, part, ("read_file", {"path": "b.txt"})]), "Read.", Reply(calls=[part]))
+    async with Driver(project, server) as driver:
+        await driver.ask()
+        assert ["line number 30" in each.result for each in driver.results] == [True, False, True]
+        write(project, {"a.txt": text.replace("number 30", "thirty")})
+        await driver.ask()
+    assert "line thirty" in server.told

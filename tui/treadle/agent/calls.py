@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
-from treadle.agent.commands import Author, run_recorded, with_undo_warning
+from treadle.agent.commands import Author, keep_output, run_recorded, with_undo_warning
 from treadle.agent.dry_runs import review_dry_run
 from treadle.agent.gate import Gate
 from treadle.agent.review import Review, Reviewed
@@ -90,11 +90,12 @@ class Calls:
             return False
         return True
 
-    async def run(self, calls: Sequence[ToolCall], budget: int) -> AsyncGenerator[Batch]:
-        """`budget` is the characters that one result may take. Many results share twice that."""
+    async def run(self, calls: Sequence[ToolCall], most: int, room: int) -> AsyncGenerator[Batch]:
+        """One result may take `most` characters, and all of them together `room`."""
         self._project.door.start_reply()
         with_output = [call for call in calls if not self._writes(call)]
-        budget = budget * 2 // max(2, len(with_output))
+        share = room // max(1, len(with_output))
+        budget = min(most, share)
         done = 0
         while done < len(calls):
             call = calls[done]
@@ -103,7 +104,7 @@ class Calls:
                 batch = await self._run_writes(self._leading_writes(calls[done:]), budget)
             elif self._reads(call):
                 reads = list(takewhile(self._reads, calls[done:]))
-                batch = Batch(reads, await asyncio.gather(*(self.run_one(read, budget) for read in reads)))
+                batch = Batch(reads, await self._run_reads(reads, most, share * len(reads)))
             elif repeats_last and self._runs(call):
                 self._stream.emit(self._catalogue.describe(call))
                 same = Result("This is the same call as the one before, so it ran only once.", "ran once")
@@ -114,15 +115,30 @@ class Calls:
             yield batch
             done += len(batch.calls)
 
+    async def _run_reads(self, reads: Sequence[ToolCall], most: int, room: int) -> Sequence[Result]:
+        """They run at once if there is room for all. Otherwise each can use what those before it have left."""
+        if most * len(reads) <= room:
+            return await asyncio.gather(*(self.run_one(read, most) for read in reads))
+        least = room // len(reads) // 2
+        results: list[Result] = []
+        for read in reads:
+            still_to_come = len(reads) - len(results) - 1
+            result = await self.run_one(read, min(most, max(room - least * still_to_come, least)))
+            room -= len(result.body)
+            results.append(result)
+        return results
+
     async def run_one(self, call: ToolCall, budget: int) -> Result:
         """Carry out a call that is not part of a change set: a read, a command or an MCP call."""
         try:
             prepared = await self._prepare(call, Staging(self._project.buffers), budget)
             if isinstance(prepared, Pending):
-                return await self._carry_out(call, prepared, budget)
+                prepared = await self._carry_out(call, prepared, budget)
         except Exception as error:
             return _failure(call, error)
         assert isinstance(prepared, Result), "only a tool that writes gives changes"
+        if prepared.run:
+            return await keep_output(prepared, self._project.door, self._journal.session)
         return prepared
 
     async def _carry_out(self, call: ToolCall, pending: Pending, budget: int) -> Result:

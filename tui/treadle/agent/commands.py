@@ -1,4 +1,4 @@
-"""Running a program in the workspace, with what it changes there kept for undo."""
+"""Running a program in the workspace, with what it changes there kept for undo, and its output for the model."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,10 @@ from treadle.events import ActionProposal, CommandProposal, Notice
 from treadle.journal.journal import Journal
 from treadle.messages import ToolCall
 from treadle.project.project import Project
+from treadle.sessions.outputs import save_output
+from treadle.sessions.session import Session
 from treadle.shell.allowlist import cannot_write
+from treadle.tools.door import Door
 from treadle.tools.result import Result
 
 Author = Literal["model", "user", "user during a turn"]
@@ -25,6 +28,20 @@ async def with_undo_warning(
         return proposal
     warning = await asyncio.to_thread(journal.beyond_undo, proposal.command, proposal.folder)
     return replace(proposal, warning=warning)
+
+
+async def keep_output(result: Result, door: Door, session: Session) -> Result:
+    """Save the whole of an output that was cut, and name the file in the result."""
+    if result.run is None or not result.run.uncut:
+        return result
+    await asyncio.to_thread(door.learn_secrets)
+    text = await asyncio.to_thread(door.masked, result.run.uncut)
+    try:
+        file = await asyncio.to_thread(save_output, session, text)
+    except OSError:
+        # The model still has the start and the end, so a full disk need not end the turn.
+        return result
+    return replace(result, run=replace(result.run, uncut=""), output_file=str(file))
 
 
 async def run_recorded(

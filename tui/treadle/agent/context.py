@@ -15,7 +15,7 @@ from dataclasses import replace
 from treadle.agent import seen
 from treadle.agent.model import ModelClient
 from treadle.events import Notice
-from treadle.messages import Message, Request, ToolSpec
+from treadle.messages import Message, Request, ToolCall, ToolSpec
 from treadle.project.facts import Fact, digest, mcp_fact, mode_fact, standing_facts
 from treadle.project.project import Project
 from treadle.protocols.remarks import as_tool_responses, inside_results
@@ -67,6 +67,12 @@ class Context:
         """The characters that one tool result may take: about a fifth of the window."""
         window = self.window or _UNKNOWN_WINDOW
         return min(window * 3 // 5, 60_000)
+
+    @property
+    def room(self) -> int:
+        """The characters that the results of one reply may take together: most of what is free, or two budgets."""
+        free_tokens = self.limit - self.tokens() if self.is_sent else 0
+        return max(2 * self.budget, free_tokens * 5 // 2)
 
     @property
     def attachment_budget(self) -> int:
@@ -141,6 +147,20 @@ class Context:
             if not is_empty_reply:
                 messages.append(message)
         return messages + kept
+
+    def shows(self, path: str, text: str, unsaved: Sequence[Message] = ()) -> bool:
+        """Whether the model can still read `text` of the file `path`, in an attachment or in an earlier result."""
+        calls: list[ToolCall] = []
+        for message in (*self.history(), *unsaved):
+            if message.calls:
+                calls = list(message.calls)
+            elif message.role == "tool" and calls:
+                # Results come in the order of their calls.
+                if calls.pop(0).arguments.get("path") == path and text in message.content:
+                    return True
+            elif path in message.attached and text in message.attached:
+                return True
+        return False
 
     def request(self, compaction: Compaction | None = None) -> Request:
         """The whole conversation, spelled in the protocol in use."""

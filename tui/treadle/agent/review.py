@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from treadle.agent.commands import run_recorded
+from treadle.agent.commands import keep_output, run_recorded
 from treadle.agent.gate import Gate
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
@@ -365,6 +365,7 @@ class Review:
         # The check runs code that the model wrote, so it is no more free than the model's commands are.
         run = partial(checks.run, self._budget, show, sandboxed=self._gate.level == "sandboxed")
         result = await run_recorded(run, last_call, checks.command, "model", self._project, self._journal, self._stream)
+        result = await keep_output(result, self._project.door, self._journal.session)
         if result.status == "ok":
             return CheckOutcome(checks.command, passed=True)
         failed_before = verdict.failed_before if verdict else await self._fails_without_change()

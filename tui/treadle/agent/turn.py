@@ -43,12 +43,15 @@ from treadle.journal.journal import Journal
 from treadle.messages import Chunk, Message, Picture, Request, ToolCall
 from treadle.protocols.base import Piece
 from treadle.sessions.entries import Entry, Rewind, Said
+from treadle.sessions.outputs import output_folder
 from treadle.tools.base import Tool, own_arguments
 from treadle.tools.door import Closed
 from treadle.tools.edit_calls import calls_for
 from treadle.tools.result import Result
 
 _BYTES_PER_TOKEN_AT_BEST = 5
+_WORTH_SPARING = 400
+_IN_VIEW = "These lines have not changed, and you have them above."
 _MASKED_IN_PROMPT = "A secret in the prompt was masked. To give it to the model, type it, or name its file with @."
 
 logger = logging.getLogger(__name__)
@@ -143,6 +146,7 @@ class Turn:
     async def take(self, typed: str, enclosed: Enclosures, assignment: Assignment | None = None) -> Finished:
         """The whole turn, from the prompt to its ending."""
         self.client.choice.start_turn()
+        self.door.open_folder(output_folder(self._session))
         changed = await asyncio.to_thread(seen.recall, self._session.log, self.door)
         remarks = []
         if changed:
@@ -209,9 +213,10 @@ class Turn:
         """Run the calls of the latest reply. Each result is saved as soon as it is known, with what the tests show."""
         results: list[Result] = []
         proposed = False
-        async for batch in self._calls.run(calls, self.context.budget):
+        async for batch in self._calls.run(calls, self.context.budget, self.context.room):
             try:
-                if with_evidence:
+                has_run_something = any(result.run or result.check for result in batch.results)
+                if with_evidence and has_run_something:
                     batch = await add_evidence(batch, self.project, self.emit)
             finally:
                 self._save_results(batch)
@@ -371,6 +376,8 @@ class Turn:
         messages: list[Message] = []
         for call, result in zip(batch.calls, batch.results, strict=True):
             text = result.text
+            if self._is_in_view(call, result, messages):
+                text = _IN_VIEW
             if tool := self._calls.tool_named(call.name):
                 text += tool.ignored_remark(own_arguments(call))
             text += self._repeats.warning(call, result)
@@ -382,6 +389,12 @@ class Turn:
         for message in messages:
             logger.info("%s: %s", message.tool, message.status)
             self.emit(CallFinished.of(message))
+
+    def _is_in_view(self, call: ToolCall, result: Result, unsaved: list[Message]) -> bool:
+        """Whether a read gave only text that the model has already. A short text is cheaper to send than to find."""
+        if len(result.file_text) < _WORTH_SPARING or not self.context.is_sent:
+            return False
+        return self.context.shows(str(call.arguments.get("path")), self.door.masked(result.file_text), unsaved)
 
     def _folder_instructions(self, call: ToolCall, result: Result, unsaved: list[Message]) -> str:
         """The instructions of a folder that this call first touches. In a result, they spare the server's cache."""

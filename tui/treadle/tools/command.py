@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from treadle.changes.overlay import read_overlay
 from treadle.config import Config
@@ -34,9 +34,11 @@ from treadle.tools.typed import CWD_SPELLINGS, Flag, Unlisted, typed_tool
 from treadle.workspace.secrets import is_secret
 
 MAX_COMMAND_BYTES = 100_000
+MAX_TIMEOUT_SECONDS = 3600
+MAX_KEPT_OUTPUT_BYTES = 10_000_000
 
 _ENDS_IN_AMPERSAND = re.compile(r"(?<![&>|])&(\s|$)")
-_ROOM_FOR_NOTES = 400
+_ROOM_FOR_NOTES = 600
 _CANNOT_EXECUTE, _NOT_FOUND = 126, 127
 _NEW_REPOSITORY = (
     "\n[This command made .git. Its config and hooks can run programs, so read them before you use git.]\n"
@@ -56,6 +58,7 @@ class CommandArguments(Struct):
     command: str
     cwd: str = ""
     background: Flag = False
+    timeout: int | None = None
     # Another spelling keeps its name when a model sends it beside ours, which it may have left empty.
     workdir: Unlisted = None
     working_dir: Unlisted = None
@@ -81,7 +84,13 @@ def command_tools(config: Config, jobs: Jobs) -> list[Tool]:
 
     async def prepare(arguments: CommandArguments, scope: Scope) -> Result | Pending:
         command = _checked(arguments.command)
-        invocation = _Invocation(config, jobs, scope, _folder(arguments.folder, scope), arguments.in_background)
+        invocation = _Invocation(
+            _with_timeout(config, arguments.timeout),
+            jobs,
+            scope,
+            _folder(arguments.folder, scope),
+            arguments.in_background,
+        )
         if scope.planning:
             return await invocation.pending_in_plan_mode(command)
         proposal = CommandProposal(
@@ -91,7 +100,7 @@ def command_tools(config: Config, jobs: Jobs) -> list[Tool]:
 
     execute = typed_tool(
         "execute_command",
-        "Run a shell command. Use background for servers.",
+        "Run a shell command. Use background for servers. timeout is in seconds.",
         CommandArguments,
         prepare,
         kind="run",
@@ -255,10 +264,12 @@ async def run_command(
 ) -> Result:
     """Run `command` to its end. The result takes at most `budget` characters, and `show` gets output as it comes."""
     kept = Printout(budget - _ROOM_FOR_NOTES)
+    whole = Printout(MAX_KEPT_OUTPUT_BYTES)
     shown = OutputFeed(lambda text: show(without_key(text, config.api_key)))
 
     def take(data: bytes) -> None:
         kept.add(data)
+        whole.add(data)
         shown.add(data)
 
     try:
@@ -273,6 +284,9 @@ async def run_command(
     output = without_key(kept.text(), config.api_key)
     body = f"{_ending(end, config.command_timeout)}\n{output or '(no output)'}"
     run = CommandRun(command, output, started=end.code not in (_CANNOT_EXECUTE, _NOT_FOUND), folder=folder)
+    uncut = without_key(whole.text(), config.api_key)
+    if uncut != output:
+        run = replace(run, uncut=uncut)
     return Result(body, end.summary, "failed" if end.failed else "ok", run=run)
 
 
@@ -296,6 +310,13 @@ def _checked(command: str) -> str:
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise Refusal(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Write it to a script, then run that.")
     return command.strip()
+
+
+def _with_timeout(config: Config, seconds: int | None) -> Config:
+    if seconds is None or seconds <= 0:
+        return config
+    longest = max(MAX_TIMEOUT_SECONDS, config.command_timeout)
+    return structs.replace(config, command_timeout=min(seconds, longest))
 
 
 def _folder(name: str, scope: Scope) -> Path:

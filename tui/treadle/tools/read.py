@@ -141,7 +141,7 @@ def read(door: Door, path: str, budget: int, start: int | None = None, end: int 
     wants_all = first == 1 and last == len(lines)
     if wants_all and len(text) <= budget:
         door.saw(path, data)
-        return Result(text or "(The file is empty.)", counted(len(lines), "line"))
+        return Result(text or "(The file is empty.)", counted(len(lines), "line"), file_text=text)
     if wants_all and not start and is_notebook(path):
         sources = _sources_alone(door, path, data)
         if 0 < len(sources) <= budget:
@@ -166,7 +166,8 @@ def read(door: Door, path: str, budget: int, start: int | None = None, end: int 
     if len(shown) < len(wanted):
         body += "\n(For more, give start_line and end_line.)"
     door.saw(path, data, whole=False)
-    return Result(body, f"lines {span}")
+    file_text = "" if guide else "".join(shown)
+    return Result(body, f"lines {span}", file_text=file_text)
 
 
 def _text_of(door: Door, path: str) -> tuple[bytes, str]:

@@ -26,6 +26,8 @@ class CommandRun:
     """False if no shell could be started, or if the shell could not find or execute the program."""
     first_line: int | None = 1
     """How many lines of the result's text come before the output; None if no shell started."""
+    uncut: str = ""
+    """All of the output, where `output` is only its start and its end."""
     folder: Path | None = None
     """Where it ran."""
 
@@ -47,6 +49,10 @@ class Result:
     check: "CheckOutcome | None" = None
     evidence: str = ""
     """What the tests show about the failure or the change, such as which code is most suspect."""
+    output_file: str = ""
+    """Where the whole of a command's output is kept, if it was cut."""
+    file_text: str = ""
+    """The text of a file that `body` quotes, so that it need not be sent while the model can still read it."""
     needless: bool = False
     """The call asked for a text that the file had already."""
     pictures: tuple[Picture, ...] = ()
@@ -76,6 +82,8 @@ class Result:
                 text += f" {self.advice}"
             if self.note:
                 text += f"\n{USER_SAYS}{self.note}"
+        if self.output_file:
+            text += f"\nThe whole output is in {self.output_file}. Use read_file or search_files on it."
         if self.changed:
             text += f"\n\nChanged {self._changed_files()}"
         return text

@@ -168,3 +168,22 @@ async def test_an_editor_with_a_terminal_is_offered_the_setup(editor, environmen
     setup = await asyncio.to_thread(treadle, "acp", *method.args, cwd=project)
     plain = await asyncio.to_thread(treadle, "setup", cwd=project)
     assert setup.stdout and (setup.returncode, setup.stdout) == (plain.returncode, plain.stdout)
+
+
+@on_shared_loop
+async def test_the_model_edits_in_the_editors_further_folders_while_they_are_listed(editor, server, project, tmp_path):
+    library = tmp_path / "library"
+    library.mkdir()
+    assert editor.about.agent_capabilities.session_capabilities.additional_directories is not None
+    with pytest.raises(RequestError, match="full path of a folder"):
+        await editor.new(project, additional_directories=["library"])
+    session = await editor.new(project, additional_directories=[str(library)])
+    server.play(call("write_to_file", path=str(library / "a.txt"), content="hi\n"))
+    editor.answers = ["allow"]
+    await editor.ask("Make it.")
+    assert contents(library) == {"a.txt": b"hi\n"}
+
+    await editor.load(project, session)
+    server.play(call("write_to_file", path=str(library / "b.txt"), content="hi\n"))
+    await editor.ask("And another.")
+    assert "outside the workspace" in server.told and list(contents(library)) == ["a.txt"]

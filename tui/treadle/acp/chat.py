@@ -33,6 +33,7 @@ class Chat:
         self.editor = editor
         self.relay = Relay(editor, self.agent)
         self.choices = Choices(self.agent, editor)
+        self.editors_folders: list[Path] = []
         self.remarks: list[str] = []
         """What the user is to hear with the next answer. Editors expect no message between prompts."""
         self._permissions = Permissions(self.relay)
@@ -43,9 +44,12 @@ class Chat:
         self._in_turn = False
         self._cancelled = False
 
-    async def open(self, saved: str = "") -> None:
-        """Connect, in a new session or the `saved` one."""
+    async def open(self, saved: str, folders: list[Path]) -> None:
+        """Connect, in a new session or the `saved` one. The model may edit in `folders` too."""
         agent = self.agent
+        self.editors_folders = folders
+        for folder in folders:
+            agent.add_folder(folder)
         if saved:
             await agent.open_session(await asyncio.to_thread(agent.sessions.open, saved))
         now = agent.overview()

@@ -27,7 +27,7 @@ _CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "audio": False, "embeddedContext": True},
     "mcpCapabilities": {"http": True, "sse": False},
-    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}},
+    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}, "additionalDirectories": {}},
 }
 _SETUP = {
     "id": "setup",
@@ -37,6 +37,8 @@ _SETUP = {
     "args": ["--setup"],
 }
 """To the protocol this is a way to sign in: the editor runs treadle in a terminal, with these arguments added."""
+
+_Opening = schema.NewSessionRequest | schema.LoadSessionRequest | schema.ResumeSessionRequest
 
 logger = logging.getLogger(__name__)
 
@@ -115,14 +117,20 @@ class Service:
         return answer | {"agentInfo": about, "authMethods": [_SETUP] if self._can_run_setup else []}
 
     async def _new(self, request: schema.NewSessionRequest) -> Json:
-        chat = await self._open(request.cwd, request.mcp_servers)
+        chat = await self._open(request)
         return {"sessionId": chat.editor.session, **chat.choices.state()}
 
     async def _load(self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest) -> Json:
         name = request.session_id
         if not name:
             raise RequestError(INVALID_PARAMS, "The session's id is empty. session/list gives the ids.")
-        chat = self.chats.get(name) or await self._open(request.cwd, request.mcp_servers or (), name)
+        chat = self.chats.get(name)
+        if chat and chat.editors_folders != _added_folders(request):
+            # The list is the whole of what may be edited, and only a new agent can do without a folder.
+            chat.require_idle()
+            await self.chats.pop(name).close()
+            chat = None
+        chat = chat or await self._open(request, name)
         if isinstance(request, schema.LoadSessionRequest):
             await chat.replay()
         chat.get_ready()
@@ -178,22 +186,31 @@ class Service:
             raise RequestError(NOT_FOUND, f"Session {name!r} is not open here. Start a new one, or load it first.")
         return self.chats[name]
 
-    async def _open(self, cwd: str, servers: Sequence[object], saved: str = "") -> Chat:
-        if not (os.path.isabs(cwd) and os.path.isdir(cwd)):  # noqa: PTH112, PTH117 - these never raise
-            raise RequestError(INVALID_PARAMS, f"{cwd!r} is not the full path of a folder. Open your project's folder.")
-        root = Path(cwd).resolve()
+    async def _open(self, request: _Opening, saved: str = "") -> Chat:
+        root = _folder(request.cwd)
+        added = _added_folders(request)
         config = self._settings().for_project(root)
-        passed, remarks = _mcp_servers(servers)
+        passed, remarks = _mcp_servers(request.mcp_servers or ())
         # The user's own entry may choose among the server's tools, so it goes before the editor's.
         chat = Chat(replace(config, mcp=passed | config.mcp), root, EditorClient(self.connection, self._shares_buffers))
         chat.remarks += remarks
         try:
-            await chat.open(saved)
+            await chat.open(saved, added)
         except BaseException:
             await chat.close()
             raise
         self.chats[chat.editor.session] = chat
         return chat
+
+
+def _folder(path: str) -> Path:
+    if not (os.path.isabs(path) and os.path.isdir(path)):  # noqa: PTH112, PTH117 - these never raise
+        raise RequestError(INVALID_PARAMS, f"{path!r} is not the full path of a folder. Open your project's folder.")
+    return Path(path).resolve()
+
+
+def _added_folders(request: _Opening) -> list[Path]:
+    return [_folder(path) for path in request.additional_directories or ()]
 
 
 def _validated(method: str, shape: type[BaseModel], params: object) -> BaseModel:

@@ -48,3 +48,12 @@ async def test_a_guided_change_that_is_sent_back_is_proposed_again(project, serv
         driver.decisions = [Decision(False, mend=True)]
         await driver.ask("Make add in calc.py add")
     assert (len(driver.proposals), (project / "calc.py").read_text()) == (2, FIXED)
+
+
+async def test_a_guided_model_hears_what_treadle_passes_on_between_turns(project, server):
+    server.otherwise = Respondent()
+    async with Driver(project, server, protocol="plain") as driver:
+        await driver.ask("What is this?")
+        driver.agent.tell_model("The hook said: line too short")
+        await driver.ask("Why did that fail?")
+    assert "line too short" in str(server.chats[-1])

@@ -112,3 +112,14 @@ def test_the_flag_adds_a_folder_and_a_later_process_undoes_there(project, librar
     assert (library / "calc.py").read_text() == FIXED
     assert treadle("undo", cwd=project).returncode == 0
     assert contents(library) == FILES
+
+
+async def test_an_added_folder_can_be_listed_and_searched(project, library, server):
+    looks = [("list_files", {"path": path}) for path in ("../library", "../library/missing")]
+    server.play(Reply(calls=[*looks, ("search_files", {"pattern": "def add", "path": str(library)})]))
+    async with Driver(project, server) as driver:
+        driver.agent.add_folder(library)
+        await driver.ask()
+    listing, missing, found = driver.results
+    assert ("b.txt" in listing.result, f"{library}/calc.py" in found.result, driver.proposals) == (True, True, [])
+    assert "does not exist" in missing.result

@@ -80,7 +80,7 @@ class Writes:
 
     def results(self, reviewed: Reviewed) -> dict[int, Result]:
         """The result of each write, by its position."""
-        last_to_touch = {}
+        last_to_touch: dict[str, int] = {}
         for position, paths in self._paths.items():
             last_to_touch |= dict.fromkeys(paths, position)
         results = {position: self._result(position, reviewed, last_to_touch) for position in self._paths}

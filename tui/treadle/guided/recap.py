@@ -44,6 +44,9 @@ def past_turns(context: Context) -> list[PastTurn]:
         elif message.role == "assistant":
             turns[-1].answer = "" if message.calls or message.partial else message.content
             calls = {call.id: call for call in message.calls}
+        elif message.automatic and not message.summary and not message.facts:
+            # treadle has passed something on between turns, such as why a commit hook failed.
+            turns[-1].output = message.content
         elif message.call_id in calls:
             call = calls[message.call_id]
             kind = context.catalogue.describe(call).kind

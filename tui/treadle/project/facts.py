@@ -114,7 +114,7 @@ def _repository(project: Project) -> Fact:
     top = project.door.repository
     if top == project.buffers.root:
         return Fact("repository", "", "You no longer work in a subfolder of a repository.")
-    text = f"You work in a subfolder of the repository at {top}. You may read all of that."
+    text = f"This is a subfolder of the repository {top}. You may read all of it. To edit more, ask for /add-dir."
     return Fact("repository", text, text)
 
 

@@ -4,6 +4,7 @@ import subprocess
 from tests.support.driver import Driver, contents, write
 from tests.support.server import Reply, call
 from treadle.events import Decision, Notice
+from treadle.sessions.store import SessionStore
 
 
 def tool_names(chat):
@@ -34,6 +35,17 @@ async def test_a_project_set_up_for_another_agent_just_works(project, home, serv
     assert last[:2] == first["messages"]
     results = [message["content"] for message in last if message["role"] == "tool"]
     assert ["Tag first." in results[0], "Use pnpm." in results[1], "Use pnpm." in results[2]] == [True, True, False]
+
+
+async def test_a_skills_files_are_read_unasked_also_after_resuming(project, user, home, server):
+    write(user / ".claude/skills/forms", {"SKILL.md": "Read fields.md.", "fields.md": "Name, date"})
+    server.play(Reply(calls=[("read_skill", {"name": "forms"})]), "Which form?")
+    async with Driver(project, server) as driver:
+        await driver.ask()
+    server.play(call("read_file", path="~/.claude/skills/forms/fields.md"))
+    async with Driver(project, server, SessionStore(home / "sessions").open(driver.agent.session.id)) as resumed:
+        await resumed.ask()
+    assert (resumed.proposals, "Name, date" in server.told) == ([], True)
 
 
 async def test_a_problem_is_told_once_and_no_skill_means_no_tool(project, server):

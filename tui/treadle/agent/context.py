@@ -85,6 +85,7 @@ class Context:
     async def prepare(self, planning: bool, opening: Opening | None) -> list[Entry]:
         """Look at the project anew. Gives the entries that would record the model and the system prompt, if new."""
         await asyncio.to_thread(self._read_instructions)
+        await asyncio.to_thread(self.project.open_skills_read_in, self.history())
         log = self.session.log
         earlier = log.last(Switch)
         now = Switch(self.client.options.model, self.client.choice.in_use)

@@ -89,6 +89,15 @@ class Project:
     def skill_tool(self) -> Tool:
         return skill_tool(self._skills_for_tool)
 
+    def open_skills_read_in(self, history: Sequence[Message]) -> None:
+        """Open the folders of the skills that a conversation has read, since it may have been resumed."""
+        names = {message.note for message in history if message.tool == SKILL_TOOL_NAME and message.status == "ok"}
+        if not names:
+            return
+        for name, skill in self._skills().items():
+            if name in names:
+                self._open_folder_of(skill)
+
     def commands(self) -> dict[str, str]:
         """Each `/NAME` that `expand` knows, with its description. A skill can be called for by name too."""
         descriptions = {"init": starter.DESCRIPTION}

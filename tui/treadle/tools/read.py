@@ -42,9 +42,9 @@ class Area:
     def at(cls, door: Door, path: str) -> "Area":
         name = door.name(door.workspace.meant(path))
         place = Path(name)
+        if not os.path.exists(door.workspace.root / name):  # noqa: PTH110 - never raises
+            raise Refusal(f"{path} does not exist. Leave out path to look in the whole workspace.")
         if not place.is_absolute():
-            if not os.path.exists(door.workspace.root / name):  # noqa: PTH110 - never raises
-                raise Refusal(f"{path} does not exist. Leave out path to look in the whole workspace.")
             return cls(door, name)
         if not door.is_permitted(name) and not door.is_in_open_folder(name):
             raise Closed(name, "is outside the workspace")

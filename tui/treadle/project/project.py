@@ -91,7 +91,7 @@ class Project:
 
     def open_skills_read_in(self, history: Sequence[Message]) -> None:
         """Open the folders of the skills that a conversation has read, since it may have been resumed."""
-        names = {message.note for message in history if message.tool == SKILL_TOOL_NAME and message.status == "ok"}
+        names = {message.summary for message in history if message.tool == SKILL_TOOL_NAME and message.status == "ok"}
         if not names:
             return
         for name, skill in self._skills().items():

@@ -261,3 +261,11 @@ async def test_a_watched_python_keeps_its_own_start_up_module_and_docstrings(pro
     command = f"PYTHONPATH=lib {PYTHON} -c 'import shop; print(shop.__doc__, shop.usual(100))'"
     verdict = await Project(Config(), project).checks.trial(ChangeSet(), command, watch_all=True)
     assert verdict.output.splitlines() == ["own", "Prices. 20"]
+
+
+async def test_a_watched_recursion_overflows_where_it_would_have(project):
+    write(project, {"deep.py": "def down(n):\n    n += 1\n    return down(n)\n"})
+    command = f"{PYTHON} -Bc 'import deep; deep.down(0)'"
+    watched = await Project(Config(), project).checks.trial(ChangeSet(), command, watch_all=True)
+    plain = await Project(Config(), project).checks.trial(ChangeSet(), command)
+    assert "RecursionError" in plain.output and watched.output == plain.output

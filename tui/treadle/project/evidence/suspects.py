@@ -173,5 +173,7 @@ def _with_spectrum(clues: dict[Part, float], reached: dict[Part, Reach], coverag
         is_seen = part.kind == "function" and part.path not in coverage.unwatched
         never_ran = is_seen and not part.is_among(coverage.outside_tests)
         weights[part] = clues[part] * best_score * (_NEVER_RAN if never_ran else _CANNOT_BE_SEEN)
-    # Products lie much further apart than sums. Their roots leave the second suspect a fair share of a repair's tries.
+    if len({reach.score for reach in reached.values()}) == 1:
+        return weights
+    # Unequal scores spread the weights widely. Their roots leave the second suspect a fair share of a repair's tries.
     return {part: weight**0.5 for part, weight in weights.items()}

@@ -1,8 +1,8 @@
 """Writes down which lines each test of pytest or unittest runs. It needs Python 3.8, and only the standard library.
 
-As a watched file is imported, a *mark* is put at the start of each branch of its functions: a look-up in `marks`, which
-notes the first time that each test comes by. Line numbers stay as they are, other code runs at full speed, and a
-debugger or coverage.py keeps the interpreter's one tracing hook.
+As a watched file is imported, a *mark* is put at the start of each branch of its functions: `7 in seen or note(7)`.
+After a test's first time there it makes no call, so even a recursion overflows where it would have. Line numbers stay
+as they are, other code runs at full speed, and a debugger or coverage.py keeps the interpreter's one tracing hook.
 
 A test's marks are written when it ends. A process that a test starts may be killed at any time, so it writes at once.
 """
@@ -24,7 +24,8 @@ from time import monotonic
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-_MARKS = "__treadle_marks__"
+_SEEN = "__treadle_seen__"
+_NOTE = "__treadle_note__"
 _TEST_VARIABLE = "TREADLE_PROBE_TEST"
 _DESCRIBERS = ("_pytest._io.saferepr", "_pytest._io.pprint", "reprlib", "unittest.util")
 
@@ -60,8 +61,12 @@ def _report(record: dict[str, Any]) -> None:
         close(descriptor)
 
 
-class _Marks(dict):  # type: ignore[type-arg]
-    """The marks that the running test has come by. Each is a number, which `places` turns into a path and a line."""
+seen: set[int] = set()
+"""The marks that the running test has come by."""
+
+
+class _Marks:
+    """Each mark is a number, which `places` turns into a path and a line."""
 
     def __init__(self) -> None:
         self.places: list[tuple[str, int]] = []
@@ -70,18 +75,8 @@ class _Marks(dict):  # type: ignore[type-arg]
         """The process in which a test is running, if one is."""
         self.failed = False
 
-    def __missing__(self, mark: int) -> None:
-        if _is_describing_a_failure(sys._getframe(1)):
-            return
-        self[mark] = None
-        if self.testing_process != getpid():
-            _report({"test": self.test, "lines": self._lines([mark])})
-
-    def __reduce__(self) -> str:
-        return "marks"
-
     def begin_test(self, name: str) -> None:
-        self.clear()
+        seen.clear()
         self.test = name
         self.testing_process = getpid()
         self.failed = False
@@ -89,13 +84,13 @@ class _Marks(dict):  # type: ignore[type-arg]
 
     def end_test(self, title: str, path: str, line: int) -> None:
         test = {"test": self.test, "title": title, "path": path, "line": line, "failed": self.failed}
-        _report({**test, "lines": self._lines(list(self))})
-        self.clear()
+        _report({**test, "lines": self.lines_of(list(seen))})
+        seen.clear()
         self.test = ""
         self.testing_process = 0
         os.environ.pop(_TEST_VARIABLE, None)
 
-    def _lines(self, passed: Iterable[int]) -> dict[str, list[int]]:
+    def lines_of(self, passed: Iterable[int]) -> dict[str, list[int]]:
         lines: dict[str, list[int]] = {}
         for mark in passed:
             path, line = self.places[mark]
@@ -107,9 +102,17 @@ marks = _Marks()
 _marked_paths: set[str] = set()
 
 
+def note(mark: int) -> None:
+    if _is_describing_a_failure(sys._getframe(1)):
+        return
+    seen.add(mark)
+    if marks.testing_process != getpid():
+        _report({"test": marks.test, "lines": marks.lines_of([mark])})
+
+
 def _is_describing_a_failure(frame: FrameType | None) -> bool:
     """A runner prints the values of a failing test. The code that it calls for that has no part in the failure."""
-    while frame and _MARKS in frame.f_globals:
+    while frame and _SEEN in frame.f_globals:
         frame = frame.f_back
     return frame is not None and frame.f_globals.get("__name__") in _DESCRIBERS
 
@@ -193,11 +196,11 @@ def _mark_block(block: list[ast.stmt], path: str, in_function: bool) -> None:
 
 
 def _mark_before(statement: ast.stmt, path: str) -> ast.stmt:
-    number: Any = ast.Constant(len(marks.places))
+    number = len(marks.places)
     marks.places.append((path, statement.lineno))
-    if sys.version_info < (3, 9):  # noqa: UP036
-        number = ast.Index(number)
-    mark = ast.Expr(ast.Subscript(ast.Name(_MARKS, ast.Load()), number, ast.Load()))
+    is_seen = ast.Compare(ast.Constant(number), [ast.In()], [ast.Name(_SEEN, ast.Load())])
+    noting = ast.Call(ast.Name(_NOTE, ast.Load()), [ast.Constant(number)], [])
+    mark = ast.Expr(ast.BoolOp(ast.Or(), [is_seen, noting]))
     return ast.fix_missing_locations(ast.copy_location(mark, statement))
 
 
@@ -206,7 +209,7 @@ def _import_marks(tree: ast.Module) -> None:
     for position, statement in enumerate(tree.body):
         is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
         if not is_future and not _is_docstring(statement):
-            taking = ast.ImportFrom(__name__, [ast.alias("marks", _MARKS)], 0)
+            taking = ast.ImportFrom(__name__, [ast.alias("seen", _SEEN), ast.alias("note", _NOTE)], 0)
             tree.body.insert(position, ast.fix_missing_locations(ast.copy_location(taking, statement)))
             return
 

@@ -246,3 +246,15 @@ async def test_a_deletion_spares_a_line_that_was_saved_after_the_model_read_the_
         await driver.ask()
     assert "changed on disk since you read it" in driver.results[1].result
     assert contents(project) == {"a.txt": b"one\nmine\n"}
+
+
+async def test_each_file_of_a_patch_goes_back_for_its_syntax_only_once(project, server):
+    def patch(a, b):
+        return call(
+            "apply_patch", patch=f"*** Begin Patch\n*** Add File: a.py\n+{a}\n*** Add File: b.py\n+{b}\n*** End Patch"
+        )
+
+    server.play(patch("a = (", "b = 1"), patch("a = (", "b = ("), patch("a = (", "b = ("))
+    async with Driver(project, server, whole_sets=True) as driver:
+        await driver.ask()
+    assert [result.status for result in driver.results] == ["failed", "failed", "ok"]

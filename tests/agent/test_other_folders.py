@@ -87,12 +87,18 @@ async def test_a_change_to_two_folders_lands_whole_or_not_at_all(project, librar
         (library / "sub").write_text("a file")
         return Decision(True)
 
-    server.play(Reply(calls=[HERE, ("write_to_file", {"path": "../library/sub/c.txt", "content": "c\n"})]))
+    write(project, {"run.sh": "echo\n"})
+    (project / "run.sh").chmod(0o755)
+    there = ("write_to_file", {"path": "../library/sub/c.txt", "content": "c\n"})
+    server.play(Reply(calls=[HERE, ("delete_file", {"path": "run.sh"}), there]))
     async with Driver(project, server, whole_sets=True) as driver:
         driver.agent.add_folder(library)
         driver.decisions = [block_the_way]
         await driver.ask()
-    assert ([result.status for result in driver.results], contents(project)) == (["failed", "failed"], {})
+    assert [result.status for result in driver.results] == ["failed"] * 3
+    assert contents(project) == {"run.sh": b"echo\n"}
+    assert (project / "run.sh").stat().st_mode & 0o777 == 0o755
+    assert (driver.agent.session.log.applied, driver.agent.session.log.undone) == ([], [])
 
 
 async def test_a_guided_model_edits_a_file_that_the_prompt_names_there(project, library, server):

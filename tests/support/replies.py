@@ -48,8 +48,8 @@ def scan(*chunks, truncated=False, workspace=None, answer=None):
     scanner = Scanner(Toolbox(TOOLS, KNOWN))
     shown = [piece for chunk in chunks for piece in scanner.feed(chunk)] + scanner.close(truncated)
     reading = scanner.reading(workspace=workspace)
-    if reading.doubt and answer:
-        reading = reading.doubt.readings[answer]
+    if reading.ambiguity and answer:
+        reading = reading.ambiguity.readings[answer]
     return shown, reading
 
 

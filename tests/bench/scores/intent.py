@@ -27,7 +27,7 @@ def cases():
 
 
 def play(case, options, seconds):
-    question, choices = question_about(scan(case["reply"])[1].doubt)
+    question, choices = question_about(scan(case["reply"])[1].ambiguity)
     listed = " or ".join(f'"{choice}"' for choice in choices)
     body = {
         "model": options.model,

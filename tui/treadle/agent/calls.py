@@ -151,7 +151,7 @@ class Calls:
         if not decision.approved:
             return reports.rejection("The user rejected this, and it was not run.", decision)
         if not decision.dry_run:
-            return await self._apply(call, pending, decision)
+            return await self._run_approved(call, pending, decision)
         if pending.dry_runner is None:
             raise Refusal("The user asked for a dry run, which this call cannot have. Nothing ran.")
         outcome = await pending.dry_runner.run(decision)
@@ -169,7 +169,7 @@ class Calls:
             return proposal
         return replace(proposal, can_dry_run=await pending.dry_runner.is_possible())
 
-    async def _apply(self, call: ToolCall, pending: Pending, decision: Decision) -> Result:
+    async def _run_approved(self, call: ToolCall, pending: Pending, decision: Decision) -> Result:
         command = ""
         if isinstance(pending.proposal, CommandProposal):
             command = decision.text or pending.proposal.command
@@ -217,9 +217,10 @@ class Calls:
             if error and edit.path not in self._sent_back:
                 self._sent_back.add(edit.path)
                 causes[edit.path] = f"this would give {edit.path} a syntax error, {error}"
-            else:
+            elif not error:
                 self._sent_back.discard(edit.path)
         writes.withdraw(causes)
+        self._sent_back.difference_update(writes.changes.paths)
 
     def _incomplete_note(self, writes: Writes) -> str:
         """The results show only after the review, and the user should know by then that the change is not whole."""

@@ -9,7 +9,7 @@ from treadle.agent.asides import choose
 from treadle.agent.turn import Turn
 from treadle.events import ActionProposal, Notice
 from treadle.messages import Message
-from treadle.protocols.base import Answer, Doubt, Reading
+from treadle.protocols.base import Ambiguity, Answer, Reading
 
 _MEANT = (
     'What was this in your last reply: {subject}? Answer "example" if it only illustrates or quotes something, '
@@ -24,12 +24,12 @@ _WANTS_CHANGE = (
 )
 
 
-def question_about(doubt: Doubt) -> tuple[str, list[str]]:
+def question_about(ambiguity: Ambiguity) -> tuple[str, list[str]]:
     """The question, and the options from which the model chooses."""
-    question = _MEANT.format(subject=doubt.subject)
-    if "last" in doubt.readings:
+    question = _MEANT.format(subject=ambiguity.subject)
+    if "last" in ambiguity.readings:
         question += _ONLY_LAST
-    options = [option for option, answer in _ANSWERS.items() if answer in doubt.readings]
+    options = [option for option, answer in _ANSWERS.items() if answer in ambiguity.readings]
     return question, options
 
 
@@ -38,22 +38,22 @@ async def wants_change(turn: Turn) -> bool:
     return await choose(turn.context, _WANTS_CHANGE, ["question", "change"]) == "change"
 
 
-async def ask_what_was_meant(turn: Turn, doubt: Doubt) -> Reading:
+async def ask_what_was_meant(turn: Turn, ambiguity: Ambiguity) -> Reading:
     """The reading that the model says it meant. The user is told of what is left undone."""
-    question, options = question_about(doubt)
+    question, options = question_about(ambiguity)
     # The reply is saved only when it is known what it holds.
-    history = [*turn.context.history(), Message("assistant", doubt.reply)]
+    history = [*turn.context.history(), Message("assistant", ambiguity.reply)]
     option = await choose(turn.context, question, options, history)
     if option is None:
-        answer = doubt.presumed
+        answer = ambiguity.presumed
         cause = "The reply may only show it, and the model did not say."
     else:
         answer = _ANSWERS[option]
         cause = "The model says that it only showed it."
     needs_the_user = answer != "none" and turn.client.choice.is_small
-    if needs_the_user and not await turn.is_allowed(ActionProposal(f"Go on with {doubt.subject}", _UNTRUSTED)):
+    if needs_the_user and not await turn.is_allowed(ActionProposal(f"Go on with {ambiguity.subject}", _UNTRUSTED)):
         answer = "none"
         cause = "The reply may only show it, and it was not approved."
     if answer == "none":
-        turn.emit(Notice(f"Not carried out: {doubt.subject}. {cause} Ask for it if you want it."))
-    return doubt.readings[answer]
+        turn.emit(Notice(f"Not carried out: {ambiguity.subject}. {cause} Ask for it if you want it."))
+    return ambiguity.readings[answer]

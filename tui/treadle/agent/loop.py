@@ -18,7 +18,7 @@ from treadle.errors import ContextOverflow, NoTools
 from treadle.events import Asking, Finished, Notice, Plan
 from treadle.messages import Message, Request
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.base import Doubt, Reading
+from treadle.protocols.base import Ambiguity, Reading
 from treadle.protocols.checklist import latest_plan
 from treadle.protocols.punctuation import COLONS, ends_in
 from treadle.protocols.reading import read_reply
@@ -99,9 +99,9 @@ class _ToolLoop:
                     return None
         raise turn.too_long()
 
-    async def _settle(self, doubt: Doubt) -> Reading:
+    async def _settle(self, ambiguity: Ambiguity) -> Reading:
         self._was_asked_what_it_meant = True
-        return await ask_what_was_meant(self._turn, doubt)
+        return await ask_what_was_meant(self._turn, ambiguity)
 
     async def _compact(self) -> bool:
         report = await compact(self._turn.context)

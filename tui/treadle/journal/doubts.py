@@ -45,6 +45,7 @@ def _losses(log: Log, root: Path, turns: set[int]) -> tuple[list[str], set[int]]
     lost: list[str] = []
     suspects = set()
     turns_with_later_loss = set()
+    # Newest first, since a loss also casts suspicion on the earlier commands of its turn.
     for start, provenance in reversed(log.origins(turns)):
         origin = provenance.origin
         lost_inside = [path for path in origin.lost if not path.startswith("/")]

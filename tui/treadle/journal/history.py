@@ -186,6 +186,7 @@ class History:
     def _carry_out_undo(self, reversal: Reversal, answer: Answer | None) -> list[str]:
         """Gives the sentences to add to the report."""
         notes = []
+        # Where nothing else is touched, the user was asked about the edits that the disk lacks, and let them go.
         if reversal.projection.touched:
             absent = reversal.leave_absent_edits_in_force()
             if absent:

@@ -1,8 +1,8 @@
 """Changes to the workspace that can be taken back, without git.
 
-The journal is the only writer of the workspace. `apply` turns an approved change set into `Change` entries and shifts,
-copies the files that they replace, and writes both in one transaction. `recording` finds what a command changed.
-`history.py` takes either kind back.
+The journal is the only writer of the workspace. `apply` turns an approved change set into `Change` entries for the
+session and a `Shift` for each path, which is one operation on the disk. It copies the files that they replace, and
+writes both in one transaction. `recording` finds what a command changed. `history.py` takes either kind back.
 """
 
 import dataclasses
@@ -23,6 +23,7 @@ from treadle.disk import remove_staged
 from treadle.errors import Refusal, TreadleError
 from treadle.journal.naming import listed
 from treadle.journal.recording import Recorder, Recording
+from treadle.journal.reversal import Reversal
 from treadle.journal.transaction import Overtaken, recover, transact
 from treadle.journal.whole_folders import folder_changes
 from treadle.journal.writing import Shift, Unwritable
@@ -47,7 +48,7 @@ class Journal:
         self._api_key = api_key
         self._recorder = Recorder(session, workspace.root, api_key)
         self.notices = self._recover()
-        """What was mended after a crash, for the user to hear."""
+        """What was recovered after a crash, for the user to hear."""
 
     def apply(self, change_set: ChangeSet, call_id: str = "", others: Sequence[str] = ()) -> None:
         """Write the set whole or not at all. `others` are the further calls whose changes are in it."""
@@ -56,16 +57,22 @@ class Journal:
         for edit in change_set:
             folder = self.workspace.folder_of(self.workspace.root / edit.path) or self.workspace.root
             by_folder.setdefault(folder, []).append(edit)
-        written = []
+        written: dict[Path, list[int]] = {}
         try:
             for folder, edits in by_folder.items():
+                start = len(self.log.entries)
                 self._apply_in(folder, edits, call_id, others)
-                written.append(folder)
+                written[folder] = [position for position in self.log.applied if position >= start]
         except TreadleError:
             # A transaction is for one folder, so the folders that went before are put back.
-            for folder in written:
-                self._apply_in(folder, ChangeSet(tuple(by_folder[folder])).reversed().edits, call_id, others)
+            for folder, positions in written.items():
+                self._take_back(folder, positions)
             raise
+
+    def _take_back(self, folder: Path, positions: list[int]) -> None:
+        """Undo these changes for good, so that neither undo nor redo comes upon them again."""
+        Reversal(self.session, folder, self.workspace.encoding, positions).carry_out()
+        self.session.append(*(Abandon(position) for position in positions if position in self.log.undone))
 
     def _apply_in(self, folder: Path, edits: Sequence[FileEdit], call_id: str, others: Sequence[str]) -> None:
         tree = Tree(folder)
@@ -154,19 +161,19 @@ class Journal:
                     self.session.append(Abandon(position))
 
     def _recover(self) -> list[str]:
-        """Mend what a crash left half done in this workspace, whichever session it happened in."""
+        """Recover from what a crash left half done in this workspace, whichever session it happened in."""
         notices = []
         notes = self.session.folder.parent.glob(".unsettled/[!.]*")
         for name in sorted({note.stem for note in notes}):
             folder = self.session.folder.with_name(name)
             if name == self.session.id and self.session.saved:
-                notices += _mend(self.session, self._recorder)
+                notices += _recover_session(self.session, self._recorder)
                 continue
             # One that cannot be opened is at work in another window.
             with suppress(TreadleError):
                 if read_meta(folder).workspace == str(self.workspace.root):
                     with closing(Session.open(folder)) as other:
-                        notices += _mend(other, Recorder(other, self.workspace.root, self._api_key))
+                        notices += _recover_session(other, Recorder(other, self.workspace.root, self._api_key))
         return [notice for notice in notices if notice]
 
     def _locate(self, edit: FileEdit, tree: Tree) -> FileEdit:
@@ -224,7 +231,7 @@ def _started_in(folder: str, command: str) -> str:
     return f"cd {shlex.quote(folder)}\n{command}"
 
 
-def _mend(session: Session, recorder: Recorder) -> list[str]:
+def _recover_session(session: Session, recorder: Recorder) -> list[str]:
     try:
         with session.failing_to_save():
             return [recover(session), recorder.recover()]

@@ -50,7 +50,7 @@ class Reversal:
         return list(dict.fromkeys(self.log.change(position).path for position in sorted(positions)))
 
     def refuse_if_blocked(self) -> None:
-        """A reviewed change that later work is in the way of stops everything. A command's never holds up the rest."""
+        """Raise if later work conflicts with a reviewed edit. A command's change that conflicts is only skipped."""
         stopping = [position for position in self.blocked if not self._is_by_command(position)]
         if self.redo and not self._steps:
             stopping = stopping or self.blocked

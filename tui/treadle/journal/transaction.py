@@ -99,14 +99,14 @@ def recover(session: Session, failed: bool = False) -> str:
         outcome = ""
         # The workspace changes only after the entries are appended.
         if _retraction(session, intent):
-            outcome = _mend(session, intent, writer, failed)
+            outcome = _finish_or_take_back(session, intent, writer, failed)
         writer.clear()
         file.unlink()
     return outcome
 
 
 def delete_session(folder: Path) -> None:
-    """Delete a saved session. A change that a crash cut short is mended first, since that needs its snapshots."""
+    """Delete a saved session. A change that a crash cut short is recovered first, since that needs its snapshots."""
     if _intent_file(folder).exists():
         with suppress(TreadleError), closing(Session.open(folder)) as session:
             recover(session)
@@ -114,11 +114,11 @@ def delete_session(folder: Path) -> None:
 
 
 def _intent_file(session: Path) -> Path:
-    """It is outside the session's folder, so that any session can see at a glance whether another needs mending."""
+    """It is outside the session's folder, so that any session can see at a glance whether another needs recovery."""
     return session.parent / ".unsettled" / f"{session.name}.intent"
 
 
-def _mend(session: Session, intent: Intent, cut_short: Writer, failed: bool) -> str:
+def _finish_or_take_back(session: Session, intent: Intent, cut_short: Writer, failed: bool) -> str:
     tree = intent.tree()
     progress = {shift.path: _progress_of(shift, tree, session) for shift in intent.shifts}
     forward = not failed and _counts_as_made(intent, progress, cut_short.waiting())

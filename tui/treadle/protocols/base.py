@@ -23,12 +23,12 @@ class Reading:
     """Set if a call was cut off or malformed: tells the model what went wrong. The agent asks again."""
     faulty: str = ""
     """That call's own text."""
-    doubt: "Doubt | None" = None
+    ambiguity: "Ambiguity | None" = None
     """Set if the model should be asked what it meant. This reading is then the one that holds if it does not say."""
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class Ambiguity:
     """Calls or patches of which the reply's form does not tell whether they are made or only shown."""
 
     reply: str

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from treadle.messages import Chunk, Finish, Text, Thinking, ToolCall
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.base import Doubt, Piece, Reading
+from treadle.protocols.base import Ambiguity, Piece, Reading
 from treadle.workspace.folder import Workspace
 
 
@@ -15,11 +15,11 @@ async def read_reply(
     chunks: AsyncGenerator[Chunk],
     toolbox: Toolbox,
     workspace: Workspace,
-    settle: Callable[[Doubt], Awaitable[Reading]] | None = None,
+    settle: Callable[[Ambiguity], Awaitable[Reading]] | None = None,
 ) -> AsyncGenerator[Piece]:
     """Whichever way the model was asked to call, it may use the other, so both are read.
 
-    `settle` picks the reading where the reply leaves a doubt. Without it, the presumed one holds.
+    `settle` picks the reading where the reply leaves an ambiguity. Without it, the presumed one holds.
     """
     # Imported here because it brings in `regex`, which nothing needs before the first reply.
     from treadle.protocols.scan import Scanner
@@ -46,6 +46,6 @@ async def read_reply(
     if finish:
         yield finish
     reading = await asyncio.to_thread(scanner.reading, native, workspace)
-    if reading.doubt and settle:
-        reading = await settle(reading.doubt)
+    if reading.ambiguity and settle:
+        reading = await settle(reading.ambiguity)
     yield replace(reading, thinking="".join(thoughts) + reading.thinking)

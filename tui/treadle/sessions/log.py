@@ -68,6 +68,8 @@ class Log:
                 self._undone.clear()
             case Abandon(change) if change in self._open_gaps:
                 del self._open_gaps[change]
+            case Abandon(change) if change in self._undone:
+                del self._undone[change]
             case Abandon(change):
                 del self._applied[change]
             case Undo():

@@ -2,7 +2,7 @@
 
 The candidates that the model means become calls, beside the server's own calls and any patch in the prose. Where
 `intent.py` cannot tell what is meant, the reply is read once for each answer that the model could give, and the
-readings go to the agent as a `Doubt`.
+readings go to the agent as a `Ambiguity`.
 """
 
 import os
@@ -15,7 +15,7 @@ from itertools import chain
 from treadle.errors import Refusal
 from treadle.messages import PROGRESS, READING_KINDS, WRITING_KINDS, ToolCall
 from treadle.protocols.aliases import Toolbox
-from treadle.protocols.base import Answer, Doubt, Reading
+from treadle.protocols.base import Ambiguity, Answer, Reading
 from treadle.protocols.scan.candidates import Candidate
 from treadle.protocols.scan.intent import Stake, Verdict, judge_calls, meant_positions
 from treadle.protocols.scan.patches_in_prose import Patches
@@ -83,7 +83,7 @@ class WholeReply:
         subject = ", ".join(captions[:_MOST_NAMED])
         if len(captions) > _MOST_NAMED:
             subject += " and the rest"
-        return replace(readings[presumed], doubt=Doubt(self._written, subject, readings, presumed))
+        return replace(readings[presumed], ambiguity=Ambiguity(self._written, subject, readings, presumed))
 
     def _read(self, answer: Answer) -> Reading:
         """What the reply holds if `answer` says which of the doubtful calls and patches are meant."""

@@ -15,6 +15,7 @@ DECLARATIONS = {
     "a.rb": "# encoding: ISO-8859-15\n",
     "a.xml": "<?xml version='1.0' encoding='ISO-8859-1'?>\n",
     "a.html": '<!DOCTYPE html>\n<head><meta http-equiv="Content-Type" content="text/html; charset=windows-1252">\n',
+    "a.tex": "\\documentclass{article}\n%\\usepackage[utf8]{inputenc}\n\\usepackage[latin1]{inputenc}\n",
     "a.css": '@charset "iso-8859-1";\n',
 }
 SAMPLES = {"a.xml": "<a>Zoe</a>\n", "a.css": "/* Zoe */\n"}

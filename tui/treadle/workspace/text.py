@@ -24,6 +24,7 @@ _DECLARATION = re.compile(
     rb"""(?: (?:[ \t]*(?:\#[^\n]*)?\r?\n)? [ \t]*\#[^\n]*? \b(?:fileen|en)?coding[:=][ \t]*     # Python and Ruby
            | <\?xml\b[^>]*? \bencoding\s*=\s*["']
            | @charset[ ]"                                                                      # CSS
+           | (?:[ \t]*(?:[%\\][^\r\n]*)?\r?\n)*? \\usepackage\[ (?=\w+\]\{inputenc\})          # LaTeX
            | (?is: \s*<(?:!doctype|html|head|meta)\b .*? \bcharset\s*=\s*["']? (?=[^<>]*>) )
          ) ([\w.-]+)""",
     re.VERBOSE,

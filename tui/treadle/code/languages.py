@@ -51,6 +51,10 @@ class Language:
     """What every form of that tag starts with, such as `<?`."""
     overloads: bool = False
     """Whether functions with different parameters may share a name."""
+    accessors: str = ""
+    """A pattern that finds what makes a function a getter or a setter. One of each may share a name."""
+    variants: str = ""
+    """A pattern that finds what else lets a definition stand beside a namesake, such as the trait of an `impl`."""
     receiver: str = ""
     """A pattern that finds the `self` in a method's signature, where only that tells a method from a function."""
     methods_in_classes: bool = True
@@ -103,6 +107,7 @@ _JAVASCRIPT = Language(
     marks="decorator",
     frames=(_CLASS_FRAME, ("_ = {", "}")),
     constructors="constructor",
+    accessors=r"(?m)^[\w\s]*?\b(get|set) [#\w$]+\(",
 )
 _TYPESCRIPT = replace(
     _JAVASCRIPT,
@@ -144,6 +149,8 @@ LANGUAGES = (
         branches="if_statement elif_clause else_clause try_statement except_clause finally_clause with_statement block",
         comment="#",
         checker="ast",
+        accessors=r"(?m)^\s*@(?:\w+\.)?(property|setter|deleter)\b",
+        variants=r"@\w+\.register\b.*\s+def _\(.*",
         receiver=_SELF_PARAMETER,
         constructors="__init__",
         docstrings=True,
@@ -181,6 +188,7 @@ LANGUAGES = (
         groups="foreign_mod_item declaration_list",
         marks="attribute_item",
         frames=(("struct _S {", "}"),),
+        variants=r"(?m)^\s*impl\b.* for ",
         receiver=_SELF_PARAMETER,
         constructors="new",
         test_modules="test tests",
@@ -251,6 +259,7 @@ LANGUAGES = (
         constructors="initialize new",
         bare_calls=True,
         shares_folder=True,
+        variants=r"\bdef self\.",
     ),
     Language(
         "php",

@@ -1,7 +1,8 @@
 """Rows and lines that look like one of the file's, and may be meant to stand beside it.
 
 The alignment takes a line for the new version of the one that it resembles. That is safe where the answer copies the
-lines around it. Otherwise `.venv` would take the place of `.env`, so the model is asked which it meant.
+lines around it. Otherwise `.venv` would take the place of `.env`, so the model is asked which it meant. Lines that
+every record of a list has, such as `<dependency>` and `</dependency>`, do not count as such a copy.
 """
 
 import re
@@ -20,12 +21,17 @@ from treadle.guided.merge.target import Choices, label
 _ALIKE = 62
 _MAX_RIVALS = 3
 _KEY = re.compile(r"""\s*(?:- )?["']?([\w.-]+)["']?\s*(?:=|:\s)""")
+_NAMELESS_OPENER = re.compile(r"\s+<[\w:.-]+>\s*|\s*[\w-]+ \{\s*")
 _FIRST_WORD = re.compile(r"\W*([\w./-]*)")
 
 
 def confirm_replacement(excerpt: FileExcerpt, answer: list[str], merged: Merged, choices: Choices) -> Merged:
     """`merged` as it is, or else what the model means by the first line of it that was placed by likeness alone."""
-    guess = next((each for each in _replacements(excerpt, answer, merged) if not each.is_evident()), None)
+    replacements = _replacements(excerpt, answer, merged)
+    record = _record_around(replacements)
+    if record:
+        return record.confirm(merged, choices)
+    guess = next((each for each in replacements if not each.is_evident()), None)
     if guess is None:
         return merged
     rows = [guess.row, *guess.rivals()]
@@ -139,6 +145,76 @@ class _Replacement:
         gap = ("",) if is_spaced else ()
         doubt = "Nothing in the answer says where these lines belong." if language_of(self.excerpt.path) else ""
         return Splice(row, row, gap + reindent(added, margins), doubt)
+
+
+@dataclass(frozen=True)
+class _Record:
+    """A block without a name, such as `<dependency>` or `server {`, and the answer's block that opens alike."""
+
+    first: _Replacement
+    """The first line in which they differ."""
+    rows: range
+    written: list[str]
+
+    def confirm(self, merged: Merged, choices: Choices) -> Merged:
+        """`merged` if the model means to change this record, or else the answer's as one more."""
+        first, lines = self.first, self.first.excerpt.lines
+        opens_otherwise = first.row == self.rows.start + 1
+        add_first = opens_otherwise and not first.excerpt.target.quotes(first.old, first.new)
+        if choices.entry_to_replace([first.old], add_first) is not None:
+            return merged
+        margins = Margins(indent_of(self.written[0]), indent_of(lines[self.rows.start]))
+        last = self.rows
+        for row in range(last.stop, len(lines)):
+            if lines[row] == lines[last.start] and _are_neighbours(lines, last, _block(lines, row)):
+                last = _block(lines, row)
+        gap = () if indent_of(lines[last.start]) else ("",)
+        doubt = "" if self.is_item() else "Nothing in the answer says where these lines belong."
+        return Merged([Splice(last.stop, last.stop, gap + reindent(self.written, margins), doubt)])
+
+    def is_item(self) -> bool:
+        """Whether the block is known to be an item and not a list: it has a like sibling, or fields that differ."""
+        lines = self.first.excerpt.lines
+        siblings = [row for row in range(len(lines)) if lines[row] == lines[self.rows.start]]
+        has_sibling = any(_are_neighbours(lines, self.rows, _block(lines, row)) for row in siblings)
+        fields = {_first_word(lines[row]) for row in self.rows[1:-1]}
+        return has_sibling or len(fields) > 1
+
+
+def _record_around(replacements: list[_Replacement]) -> _Record | None:
+    """The record that holds the replaced lines, if the answer has nothing else but what encloses it."""
+    if not replacements or language_of(replacements[0].excerpt.path):
+        return None
+    first = replacements[0]
+    lines, answer = first.excerpt.lines, first.answer
+    enclosing = [row for row in range(first.row) if _encloses(lines, row, first.row)]
+    if not enclosing or not _NAMELESS_OPENER.fullmatch(lines[enclosing[-1]]):
+        return None
+    rows = _block(lines, enclosing[-1])
+    starts = [row for row, line in enumerate(answer) if line.strip() == lines[rows.start].strip()]
+    if len(starts) != 1 or not _is_closer(lines[rows[-1]]):
+        return None
+    written = _block(answer, starts[0])
+    frame = {lines[row].strip() for row in enclosing}
+    rest = answer[: written.start] + answer[written.stop :]
+    has_more = any(is_distinctive(line) and not _is_closer(line) and line.strip() not in frame for line in rest)
+    if has_more or not _is_closer(answer[written[-1]]):
+        return None
+    record = _Record(first, rows, answer[written.start : written.stop])
+    if record.is_item() or (first.is_evident() and not first.keeps_key):
+        return record
+    return None
+
+
+def _encloses(lines: list[str], start: int, row: int) -> bool:
+    is_outer = bool(lines[start].strip()) and len(indent_of(lines[start])) < len(indent_of(lines[row]))
+    return is_outer and row in _block(lines, start)
+
+
+def _are_neighbours(lines: list[str], one: range, other: range) -> bool:
+    """Whether only blank lines stand between two blocks."""
+    between = lines[min(one.stop, other.stop) : max(one.start, other.start)]
+    return one != other and not "".join(between).strip()
 
 
 def _replacements(excerpt: FileExcerpt, answer: list[str], merged: Merged) -> list[_Replacement]:

@@ -48,6 +48,7 @@ class Pairing:
         }
         self._place_keys(candidates)
         self._place_tables(candidates)
+        self._place_variants(candidates)
         self.owners.update({new: None for new in self.written if _is_table(new) and not candidates[new]})
         # A definition that the answer gives in full, with its owner and its signature, is no candidate for another.
         claimed = {old for new in self.written for old in candidates[new] if self._is_certain(old, new)}
@@ -65,9 +66,22 @@ class Pairing:
     def _may_pair(self, old: Definition, new: Definition) -> bool:
         if not _owners_agree(old, new) and not self._is_stray_method(old, new):
             return False
+        if self._are_other_accessors(old, new):
+            return False
         if new.kind == "function" and not old.owner and is_method(self.excerpt.path, self.lines, new):
             return is_method(self.excerpt.path, self.excerpt.lines, old)
         return not self._is_surely_overload(old, new)
+
+    def _are_other_accessors(self, old: Definition, new: Definition) -> bool:
+        """Whether one is a getter and the other its setter, or the like."""
+        language = language_of(self.excerpt.path)
+        if not language or not language.accessors:
+            return False
+        old_mark = re.search(language.accessors, _head(self.excerpt.lines, old))
+        new_mark = re.search(language.accessors, _head(self.lines, new))
+        if not old_mark or not new_mark:
+            return False
+        return old_mark[1] != new_mark[1]
 
     def _is_certain(self, old: Definition, new: Definition) -> bool:
         is_qualified = new.owner or new.kind in ("class", "heading") or new.signature.startswith("[")
@@ -131,6 +145,42 @@ class Pairing:
                     rows = own_rows(partners[table])
                 for new in self._within(table):
                     candidates[new] = [old for old in candidates[new] if old.head_line - 1 in rows]
+
+    def _place_variants(self, candidates: dict[Definition, list[Definition]]) -> None:
+        """`impl Debug for A` and all in it are no version of `impl Display for A`, unless the model says so."""
+        for new in self.written:
+            variant = self._variant(self.lines, new)
+            if not variant or not candidates[new]:
+                continue
+            olds = [old for old in candidates[new] if self._variant(self.excerpt.lines, old) == variant]
+            olds = olds or self._ask_which_variant(new, candidates[new])
+            for member in self._within(new):
+                candidates[member] = [old for old in candidates[member] if _is_in_any(old, olds)]
+
+    def _ask_which_variant(self, new: Definition, olds: list[Definition]) -> list[Definition]:
+        """The one of `olds` that a variant which the file lacks is to replace, if any."""
+        repeated = {_head(self.lines, each).strip() for each in self.written}
+        olds = [old for old in olds if _head(self.excerpt.lines, old).strip() not in repeated]
+        olds = [old for old in olds if self.excerpt.shows(old)]
+        if new.kind == "class":
+            olds = [old for old in olds if self._variant(self.excerpt.lines, old)]
+        if not olds:
+            return []
+        olds.sort(key=lambda old: self._fit(old, new), reverse=True)
+        keeps_body = _body(self.excerpt.lines, olds[0]) == _body(self.lines, new)
+        picked = self.choices.entry_to_replace([old.signature for old in olds], add_first=not keeps_body)
+        if picked is None:
+            return []
+        return [olds[picked]]
+
+    def _variant(self, lines: list[str], definition: Definition) -> str:
+        language = language_of(self.excerpt.path)
+        if not language or not language.variants:
+            return ""
+        found = re.search(language.variants, _head(lines, definition))
+        if not found:
+            return ""
+        return " ".join(found[0].split())
 
     def _match_up(self, olds: list[Definition], news: list[Definition]) -> Pairs:
         """Pairs the likest first, until one side runs out."""
@@ -288,6 +338,21 @@ def is_method(path: str, lines: list[str], function: Definition) -> bool:
 def words_of(lines: list[str], definition: Definition) -> str:
     """A definition's text on one line, with single spaces."""
     return " ".join(" ".join(own_lines(lines, definition)).split())
+
+
+def _head(lines: list[str], definition: Definition) -> str:
+    """A definition's first line, after its decorators."""
+    above = lines[definition.start_line - 1 : definition.head_line - 1]
+    decorators = [line for line in above if line.lstrip().startswith("@")]
+    return "\n".join([*decorators, lines[definition.head_line - 1]])
+
+
+def _body(lines: list[str], definition: Definition) -> list[str]:
+    return [line.strip() for line in own_lines(lines, definition)[1:]]
+
+
+def _is_in_any(inner: Definition, outers: list[Definition]) -> bool:
+    return any(inner.head_line - 1 in own_rows(outer) for outer in outers)
 
 
 def _is_table(definition: Definition) -> bool:

@@ -64,6 +64,18 @@ def test_a_moved_repository_goes_back_with_what_was_added_to_it_since(window, pr
     assert (project / ".git/objects/2").read_text() == "more"
 
 
+def test_undo_asks_about_what_a_later_command_did_in_a_folder_that_moves_as_a_whole(window, project):
+    write(project, FILES)
+    window.command("mv node_modules vendor")
+    window.command("echo patched >vendor/x/i.js")
+    after = contents(project)
+    with pytest.raises(Undecided, match=r"cannot take back the change to vendor/x/i\.js"):
+        window.history.undo()
+    assert contents(project) == after
+    assert "your own work" not in window.history.undo(answer="keep")
+    assert (project / "node_modules/x/i.js").read_text() == "patched\n"
+
+
 def test_a_move_whose_old_place_is_taken_is_left(window, project):
     write(project, FILES)
     window.command("mv .git .git-old && mkdir .git && echo new >.git/HEAD")

@@ -3,7 +3,7 @@
 from treadle.journal.doubts import Doubts
 from treadle.journal.naming import listed
 from treadle.journal.reversal import Reversal
-from treadle.workspace.versions import folders_above, is_folder
+from treadle.workspace.versions import folders_above, is_folder, is_uncopied
 
 
 def reasons_to_ask(reversal: Reversal, doubts: Doubts) -> list[str]:
@@ -18,6 +18,10 @@ def reasons_to_ask(reversal: Reversal, doubts: Doubts) -> list[str]:
         names = listed(reversal.paths(doubts.unknown_writer))
         sentences.append(f"It is not known whether you or a command wrote {names}.")
     sentences += _stuck_moves(reversal)
+    inside = _inside_moved_folders(reversal)
+    if inside:
+        names = listed(reversal.paths(inside))
+        sentences.append(f"Undo cannot take back the change to {names}, since the folder moves back as a whole.")
     too_large = _too_large(reversal)
     if too_large:
         sentences.append(
@@ -41,10 +45,12 @@ def what_was_done(reversals: list[Reversal]) -> str:
 def what_was_left(reversal: Reversal) -> list[str]:
     """Sentences on the changes that were not taken back, and on where their earlier versions are."""
     too_large = _too_large(reversal)
-    worked_on = [
-        each for each in set(reversal.blocked) - set(too_large) if not reversal.log.change(each).moves_uncopied
-    ]
+    inside = _inside_moved_folders(reversal)
+    unexplained = set(reversal.blocked) - {*too_large, *inside}
+    worked_on = [each for each in unexplained if not reversal.log.change(each).moves_uncopied]
     sentences = _stuck_moves(reversal)
+    if inside:
+        sentences.append(f"Kept in the folder that moved: the change to {listed(reversal.paths(inside))}.")
     if reversal.kept:
         sentences.append(f"Kept: {listed(reversal.paths(reversal.kept))}.")
     if worked_on:
@@ -66,6 +72,16 @@ def _too_large(reversal: Reversal) -> list[int]:
     """The blocked changes that left a file which could not be copied."""
     afters = {position: reversal.log.change(position).after for position in reversal.blocked}
     return [position for position, after in afters.items() if after and after.written is not None]
+
+
+def _inside_moved_folders(reversal: Reversal) -> list[int]:
+    """The blocked changes that commands made inside a folder which has no copy, after that was moved."""
+    inside = []
+    for position in reversal.blocked:
+        folders = map(reversal.projection.tree.version, folders_above(reversal.log.change(position).path))
+        if reversal.log.provenance[position].origin.command and any(map(is_uncopied, folders)):
+            inside.append(position)
+    return inside
 
 
 def _stuck_moves(reversal: Reversal) -> list[str]:

@@ -10,6 +10,7 @@ import pytest
 from tests.support.driver import Driver, contents, write
 from tests.support.server import Reply, call
 from treadle.changes.changeset import ChangeSet
+from treadle.changes.edit import FileEdit
 from treadle.config import Config
 from treadle.events import Decision, Notice
 from treadle.project.project import Project
@@ -269,3 +270,13 @@ async def test_a_watched_recursion_overflows_where_it_would_have(project):
     watched = await Project(Config(), project).checks.trial(ChangeSet(), command, watch_all=True)
     plain = await Project(Config(), project).checks.trial(ChangeSet(), command)
     assert "RecursionError" in plain.output and watched.output == plain.output
+
+
+async def test_a_test_that_notices_the_probe_does_not_fail_the_change(project):
+    noticing = "import sys\n\ndef test_modules():\n    assert 'treadle_probe' not in sys.modules\n"
+    write(project, {"shop.py": SHOP_PY, "test_shop.py": PYTEST_TESTS, "test_modules.py": noticing})
+    edit = FileEdit("shop.py", SHOP_PY.encode(), SHOP_PY.replace("net * 5 //", "5 * net //").encode())
+    opened = Project(Config(check_command=PYTEST), project)
+    verdict = await opened.checks.trial(ChangeSet((edit,)))
+    await opened.close()
+    assert (verdict.passed, verdict.failed_before) == (True, False)

@@ -35,13 +35,14 @@ async def keep_output(result: Result, door: Door, session: Session) -> Result:
     if result.run is None or not result.run.uncut:
         return result
     await asyncio.to_thread(door.learn_secrets)
-    text = await asyncio.to_thread(door.masked, result.run.uncut)
     try:
+        text = await asyncio.to_thread(result.run.uncut.text)
+        text = await asyncio.to_thread(door.masked, text)
         file = await asyncio.to_thread(save_output, session, text)
     except OSError:
         # The model still has the start and the end, so a full disk need not end the turn.
         return result
-    return replace(result, run=replace(result.run, uncut=""), output_file=str(file))
+    return replace(result, run=replace(result.run, uncut=None), output_file=str(file))
 
 
 async def run_recorded(

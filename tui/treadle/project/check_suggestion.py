@@ -6,6 +6,7 @@ The model is told the guess at every step, so only a few named files and the fir
 import json
 import os
 import re
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -186,7 +187,11 @@ def _pytest(workspace: Workspace) -> str:
     for environment in _ENVIRONMENTS:
         if _has(workspace, f"{environment}/bin/pytest"):
             return f"{environment}/bin/python -m pytest -q"
-    return f"{_python_runner(workspace)} pytest -q".strip()
+    runner = _python_runner(workspace)
+    lacks_runner = bool(runner) and shutil.which(runner.split()[0]) is None
+    if lacks_runner and _python(workspace) != f"{runner} python":
+        return f"{_python(workspace)} -m pytest -q"
+    return f"{runner} pytest -q".strip()
 
 
 def _python(workspace: Workspace) -> str:

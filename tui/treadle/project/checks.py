@@ -51,6 +51,7 @@ class _Tried:
     """The time limit, if it ran into it."""
     coverage: Coverage | None
     """What each test ran, if every file was watched."""
+    was_watched: bool = False
 
 
 class Checks:
@@ -127,6 +128,8 @@ class Checks:
                 before = await self._verdict(ChangeSet(), command, seconds)
             if before is None:
                 return replace(verdict, failed_before=None)
+            if before.passed and not verdict.passed:
+                verdict = await self._confirm_unwatched(verdict, changes, seconds)
             verdict = replace(verdict, failed_before=not before.passed)
             if verdict.passed or before.passed:
                 return verdict
@@ -162,6 +165,19 @@ class Checks:
     @property
     def _proposed_key(self) -> str:
         return f"{_PROPOSED} {self.workspace.root}"
+
+    async def _confirm_unwatched(self, failure: Verdict, changes: ChangeSet, seconds: float) -> Verdict:
+        """A test may notice the probe that gathers coverage, so a change is blamed only by a run without one."""
+        key = _key(changes, failure.command)
+        tried = self._tried.get(key)
+        if tried is None or not tried.was_watched or tried.allowed_seconds is not None:
+            return failure
+        ran = await self._run_trial(changes, failure.command, seconds, None)
+        verdict = failure
+        if ran and not ran.end.failed:
+            verdict = self._verdict_of(ran, failure.command, seconds)
+        self._tried[key] = replace(tried, verdict=verdict, was_watched=False)
+        return verdict
 
     async def _with_need(self, verdict: Verdict, before: Verdict) -> Verdict:
         """Add what the sandbox kept from both runs. What only the change asks for is never offered to it."""
@@ -212,6 +228,17 @@ class Checks:
         ran = await self._run_trial(changes, command, seconds, watch)
         if ran is None:
             return None
+        verdict = replace(self._verdict_of(ran, command, seconds), functions=tests_of(functions, ran.coverage))
+        files = await asyncio.to_thread(self._fingerprint, began)
+        limit = seconds if ran.end.timed_out else None
+        coverage = ran.coverage if watch_all else None
+        until = time.monotonic() + REMEMBERED_SECONDS
+        self._tried[_key(changes, command)] = _Tried(
+            verdict, files, until, limit, coverage, was_watched=watch is not None
+        )
+        return verdict
+
+    def _verdict_of(self, ran: TrialEnd, command: str, seconds: float) -> Verdict:
         outcome, output = ran.end, ran.output
         output = without_key(output, self.config.api_key)
         if outcome.timed_out:
@@ -221,14 +248,7 @@ class Checks:
             lines = telling_lines(output)
         elif last_line := closing_line(output):
             lines = (last_line,)
-        tested = tests_of(functions, ran.coverage)
-        verdict = Verdict(command, not outcome.failed, outcome.seconds, lines, output=output, functions=tested)
-        files = await asyncio.to_thread(self._fingerprint, began)
-        limit = seconds if outcome.timed_out else None
-        coverage = ran.coverage if watch_all else None
-        until = time.monotonic() + REMEMBERED_SECONDS
-        self._tried[_key(changes, command)] = _Tried(verdict, files, until, limit, coverage)
-        return verdict
+        return Verdict(command, not outcome.failed, outcome.seconds, lines, output=output)
 
     def _fingerprint(self, since_ns: int) -> int:
         """A hash of the files that are not ignored. If one changed after `since_ns`, it matches no other."""

@@ -26,6 +26,7 @@ from treadle.shell.output import Printout
 from treadle.shell.process import shortened
 from treadle.shell.reading import as_reading
 from treadle.shell.sandbox import Sandbox
+from treadle.shell.whole_output import WholeOutput
 from treadle.tools.base import Caption, DryRun, DryRunner, Pending, Scope, Tool
 from treadle.tools.jobs import job_report, job_tools
 from treadle.tools.read_only import names_something_hidden, was_hindered, with_hidden_files_named
@@ -35,7 +36,6 @@ from treadle.workspace.secrets import is_secret
 
 MAX_COMMAND_BYTES = 100_000
 MAX_TIMEOUT_SECONDS = 3600
-MAX_KEPT_OUTPUT_BYTES = 10_000_000
 
 _ENDS_IN_AMPERSAND = re.compile(r"(?<![&>|])&(\s|$)")
 _ROOM_FOR_NOTES = 600
@@ -264,7 +264,7 @@ async def run_command(
 ) -> Result:
     """Run `command` to its end. The result takes at most `budget` characters, and `show` gets output as it comes."""
     kept = Printout(budget - _ROOM_FOR_NOTES)
-    whole = Printout(MAX_KEPT_OUTPUT_BYTES)
+    whole = WholeOutput()
     shown = OutputFeed(lambda text: show(without_key(text, config.api_key)))
 
     def take(data: bytes) -> None:
@@ -284,9 +284,8 @@ async def run_command(
     output = without_key(kept.text(), config.api_key)
     body = f"{_ending(end, config.command_timeout)}\n{output or '(no output)'}"
     run = CommandRun(command, output, started=end.code not in (_CANNOT_EXECUTE, _NOT_FOUND), folder=folder)
-    uncut = without_key(whole.text(), config.api_key)
-    if uncut != output:
-        run = replace(run, uncut=uncut)
+    if whole.size > budget - _ROOM_FOR_NOTES:
+        run = replace(run, uncut=whole)
     return Result(body, end.summary, "failed" if end.failed else "ok", run=run)
 
 

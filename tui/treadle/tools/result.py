@@ -10,6 +10,7 @@ from pathlib import Path
 
 from treadle.counting import listed
 from treadle.messages import Message, Picture, Status, ToolCall
+from treadle.shell.whole_output import WholeOutput
 
 USER_SAYS = "The user says: "
 _MOST_NAMED = 20
@@ -26,7 +27,7 @@ class CommandRun:
     """False if no shell could be started, or if the shell could not find or execute the program."""
     first_line: int | None = 1
     """How many lines of the result's text come before the output; None if no shell started."""
-    uncut: str = ""
+    uncut: WholeOutput | None = None
     """All of the output, where `output` is only its start and its end."""
     folder: Path | None = None
     """Where it ran."""

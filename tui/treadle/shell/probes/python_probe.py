@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import ast
 import atexit
+import builtins
 import json
 import os
 import sys
@@ -37,6 +38,9 @@ _WATCH = json.loads(os.environ["TREADLE_PROBE_WATCH"])
 
 
 def start() -> None:
+    # Marked code finds these without an import, which a test of what a package imports would notice.
+    setattr(builtins, _SEEN, seen)
+    setattr(builtins, _NOTE, note)
     get_code = SourceFileLoader.get_code
 
     def get_marked_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -159,7 +163,7 @@ def _marked_code(loader: SourceFileLoader) -> CodeType | None:
     try:
         tree = ast.parse(source, loader.path)
         _mark_within(tree, path, in_function=False)
-        _import_marks(tree)
+        _bind_marks(tree)
         code = compile(tree, loader.path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError):
         return None
@@ -204,12 +208,12 @@ def _mark_before(statement: ast.stmt, path: str) -> ast.stmt:
     return ast.fix_missing_locations(ast.copy_location(mark, statement))
 
 
-def _import_marks(tree: ast.Module) -> None:
-    """The import goes after the docstring and those from __future__, which have to come first."""
+def _bind_marks(tree: ast.Module) -> None:
+    """Make `seen` a global of the module, after the docstring and the imports from __future__, which come first."""
     for position, statement in enumerate(tree.body):
         is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
         if not is_future and not _is_docstring(statement):
-            taking = ast.ImportFrom(__name__, [ast.alias("seen", _SEEN), ast.alias("note", _NOTE)], 0)
+            taking = ast.Assign([ast.Name(_SEEN, ast.Store())], ast.Name(_SEEN, ast.Load()))
             tree.body.insert(position, ast.fix_missing_locations(ast.copy_location(taking, statement)))
             return
 

@@ -2,7 +2,7 @@
 
 import logging
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Records go to the debug log or nowhere; without a handler, Python would print them over the screen.
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -1,4 +1,4 @@
-"""The settings, with their defaults. `docs/configuration.md` describes each."""
+"""The settings, with their defaults. `docs/settings.md` describes each."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -1,6 +1,6 @@
 """What the recording of a command passes over, and how it still notices a change there.
 
-`docs/undo.md` lists these rules for the user.
+`docs/contributing/undo.md` lists these rules.
 """
 
 import os

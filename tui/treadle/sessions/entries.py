@@ -1,4 +1,4 @@
-"""The stored format. `docs/storage.md` describes it; a change here needs a new version and a migration."""
+"""The stored format. `docs/contributing/formats.md` describes it; a change needs a new version and a migration."""
 
 import json
 from typing import Any, Literal

@@ -73,3 +73,14 @@ async def test_a_rename_does_not_count_as_reading_the_files(project, server):
     async with Driver(project, server, whole_sets=True) as driver:
         await driver.ask()
     assert texts(project) == marked(FILES, "total")
+
+
+async def test_unattended_a_rename_with_an_uncertain_use_is_not_written_in_part(project, server):
+    files = {"a.js": "class Cart {\n  sum() {}\n}\n\nfunction f(other) {\n  other.sum();\n}\n"}
+    write(project, files)
+    server.play(rename("a.js", "Cart.sum", "Cart.total"))
+    async with Driver(project, server, approve="edits") as driver:
+        ending = await driver.ask()
+    assert texts(project) == files
+    assert ending.reason == "unchanged"
+    assert "other.sum" in ending.message

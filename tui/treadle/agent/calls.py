@@ -26,7 +26,7 @@ from treadle.changes.staging import Staging
 from treadle.counting import counted
 from treadle.errors import Refusal, TreadleError
 from treadle.event_stream import EventStream
-from treadle.events import ActionProposal, CallOutput, CommandProposal, Decision
+from treadle.events import ActionProposal, CallOutput, CommandProposal, Decision, FileProposal
 from treadle.journal.journal import Journal
 from treadle.messages import ToolCall
 from treadle.project.project import Project
@@ -189,6 +189,7 @@ class Calls:
                 await self._stage(call, position, writes, budget)
         review = Review(self._project, self._journal, self._gate, self._stream, budget)
         await self._send_back_syntax_errors(writes, review)
+        self._hold_back_doubts(writes)
         changes = writes.changes
         reviewed = await review.run(changes, writes.calls_by_path(), self._incomplete_note(writes))
         written = writes.results(reviewed)
@@ -211,16 +212,24 @@ class Calls:
 
     async def _send_back_syntax_errors(self, writes: Writes, review: Review) -> None:
         """A new syntax error goes back to the model once. If it comes again, the review shows it."""
-        causes = {}
         for edit in writes.changes:
             error = await review.syntax_error(edit)
             if error and edit.path not in self._sent_back:
                 self._sent_back.add(edit.path)
-                causes[edit.path] = f"this would give {edit.path} a syntax error, {error}"
+                cause = f"this would give {edit.path} a syntax error, {error}"
+                writes.withdraw(edit.path, reports.failure(f"Not written: {cause}. Fix it and send it again."))
             elif not error:
                 self._sent_back.discard(edit.path)
-        writes.withdraw(causes)
         self._sent_back.difference_update(writes.changes.paths)
+
+    def _hold_back_doubts(self, writes: Writes) -> None:
+        """With nobody to tick a hunk that is in doubt, its call lands whole or not at all."""
+        is_unattended = all(self._gate.passes(FileProposal(edit)) for edit in writes.changes)
+        if not is_unattended:
+            return
+        for edit in writes.changes:
+            if edit.doubted:
+                writes.withdraw(edit.path, reports.in_doubt(edit))
 
     def _incomplete_note(self, writes: Writes) -> str:
         """The results show only after the review, and the user should know by then that the change is not whole."""

@@ -120,6 +120,8 @@ class _ToolLoop:
         if any(result.status == "ok" for result in outcome.results):
             self._broken_replies = 0
             self._client.choice.record_success(made_change=self._has_proposed)
+        if outcome.proposed:
+            self._loose_ends.left_out = ""
         self._loose_ends.note_results(outcome.results)
         has_malformed_call = fault is not None and fault.call is not None
         if has_malformed_call or outcome.all_invalid:
@@ -154,6 +156,8 @@ class _ToolLoop:
             return None
         if reply.message.calls or self._turn.waiting or self._nudge(reply.message):
             return None
+        if left_out := self._loose_ends.left_out:
+            return Finished("unchanged", left_out)
         return Finished("done")
 
     def _ask_again(self, fault: Fault) -> None:
@@ -194,6 +198,8 @@ class _LooseEnds:
         self._open_steps: list[str] = []
         self._failing_check = ""
         self._user_said_no = False
+        self.left_out = ""
+        """Why a change was not written unattended, unless the model has made another since."""
 
     def note_plan(self, plan: Plan) -> None:
         self._open_steps = [step.text for step in plan.steps if not step.done]
@@ -202,6 +208,8 @@ class _LooseEnds:
         if results:
             self._user_said_no = any(result.status == "refused" for result in results)
         for result in results:
+            if result.in_doubt:
+                self.left_out = result.body
             if result.check and result.check.written:
                 self._failing_check = "" if result.check.passed else result.check.command
             elif result.run and result.run.command == self._failing_check and result.status == "ok":

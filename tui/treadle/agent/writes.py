@@ -54,19 +54,19 @@ class Writes:
     def end_early(self, position: int, result: Result) -> None:
         self._ended[position] = result
 
-    def withdraw(self, causes: Mapping[str, str]) -> None:
-        """Take these files out of the set, each for its cause.
+    def withdraw(self, path: str, result: Result) -> None:
+        """Take a file out of the set, and end the calls that touched it with `result`.
 
         A call lands whole or not at all, so it takes its other files with it, and they take their other calls.
         """
-        pending = list(causes.items())
+        pending = [path]
         while pending:
-            path, cause = pending.pop(0)
+            path = pending.pop()
             self._withdrawn.add(path)
             for position, paths in self._paths.items():
                 if path in paths and position not in self._ended:
-                    self._ended[position] = reports.failure(f"Not written: {cause}. Fix it and send it again.")
-                    pending += [(other, cause) for other in paths - self._withdrawn]
+                    self._ended[position] = result
+                    pending += paths - self._withdrawn
 
     def failed_calls(self) -> list[ToolCall]:
         return [self._calls[position] for position in self._failed()]

@@ -22,6 +22,12 @@ def no_change(text: str) -> Result:
     return Result(text, "no change", needless=True)
 
 
+def in_doubt(edit: FileEdit) -> Result:
+    reasons = " ".join(dict.fromkeys(edit.doubted.values()))
+    body = f"Nothing was written, since a part of the change to {edit.path} is in doubt. {reasons}"
+    return Result(body, "in doubt", "failed", advice="Look at those lines, and edit each file yourself.", in_doubt=True)
+
+
 def held_back(edit: FileEdit) -> Result:
     """Every hunk was in doubt, and nobody ticked one."""
     reasons = " ".join(dict.fromkeys(edit.doubted.values()))

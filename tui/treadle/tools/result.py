@@ -54,6 +54,8 @@ class Result:
     """Where the whole of a command's output is kept, if it was cut."""
     file_text: str = ""
     """The text of a file that `body` quotes, so that it need not be sent while the model can still read it."""
+    in_doubt: bool = False
+    """Nothing was written, since a part of the change was in doubt and nobody was there to decide."""
     needless: bool = False
     """The call asked for a text that the file had already."""
     pictures: tuple[Picture, ...] = ()

@@ -103,6 +103,9 @@ CASES = {
     "an appended line": (".gitignore", "out/\n*.tmp\n", "*.bak", "tmp\n", "tmp\n*.bak\n"),
     "a new block that repeats nothing goes last": (
         "a.css", "h1 {\n  top: 0;\n}\n", "p {\n  left: 1px;\n}", "}\n", "}\n\np {\n  left: 1px;\n}\n"),
+    "a rule in a media block leaves its namesake outside": (
+        "a.css", ".a {\n  color: red;\n  top: 0;\n}\n\n@media print {\n  .a {\n    top: 1px;\n  }\n}\n",
+        "@media print {\n  .a {\n    color: red;\n    top: 2px;\n  }\n}", "top: 1px", "color: red;\n    top: 2px"),
     "a comment at the top": ("a.js", KLASS, f"// Demo\n\n{KLASS}", "class", "// Demo\n\nclass"),
     "a last line stays unended": ("a.txt", "One cat.\nTwo dogs.\nEnd", "One fox.\nTwo dogs.", "cat", "fox"),
     "one section of a document": ("a.md", PAGES, "## Part7\n\nIt has 99 pages.", "has 7 ", "has 99 "),
@@ -195,3 +198,11 @@ def test_no_answer_takes_away_a_line_that_was_not_shown(file, lines, start):
 def test_an_answer_that_shows_its_place_raises_no_question(path, text, code):
     merged = merge(excerpt_of(path, text), code)
     assert merged.splices and not merged.questions
+
+
+def test_a_block_that_wraps_only_a_part_of_a_rule_arrives_unticked():
+    excerpt = excerpt_of("a.css", ".a {\n  color: red;\n  margin: 0;\n}\n")
+    code = "@media print {\n  .a {\n    color: blue;\n  }\n}"
+    [question] = merge(excerpt, code).questions
+    edit, _ = edit_of(excerpt, merge(excerpt, code, {question: "replace .a"}).splices)
+    assert edit.doubted == {0: "The answer leaves out margin."}

@@ -6,6 +6,8 @@ ways is listed as a question for the model. What the rules doubt becomes an unti
 
     answer          the way in: `merge` gives the splices, and `edit_of` makes an edit of them
       layout        indents the answer as the file is indented
+      streams       tells which document of a YAML file the answer is for, or that it is a new one
+      styles        adds a style sheet's new block of rules, such as `@media`
       sections      merges a document's section that has a new heading
       entries       has the model confirm a line that was placed by likeness alone
       json_keys     merges JSON, by key

@@ -18,7 +18,9 @@ from treadle.guided.merge.json_keys import JSON_SUFFIXES, merge_json
 from treadle.guided.merge.layout import answer_lines
 from treadle.guided.merge.runs import is_distinctive
 from treadle.guided.merge.sections import merge_new_section
+from treadle.guided.merge.streams import merge_documents
 from treadle.guided.merge.structure import merge_by_structure
+from treadle.guided.merge.styles import narrow_to_block, take_new_blocks
 from treadle.guided.merge.target import Choices, Question, label, words_in
 
 _CALL = re.compile(r"(if |[\w.]+\().*")
@@ -40,13 +42,27 @@ def _merge(excerpt: FileExcerpt, code: str, choices: Choices) -> Merged:
         content = lines_of(dedent(code).strip("\n"))
         return Merged([Splice(0, file_end, tuple(content))])
     lines = answer_lines(excerpt, code.strip("\r\n"))
+    documents = merge_documents(excerpt, lines, choices, _merge_lines)
+    if documents:
+        return documents
+    blocks, rest = take_new_blocks(excerpt, lines, choices)
+    if blocks.splices and not "".join(rest).strip():
+        return blocks
+    merged = _merge_lines(narrow_to_block(excerpt, rest), rest, choices)
+    if blocks.splices:
+        return Merged(merged.splices + blocks.splices, merged.omissions)
+    return merged
+
+
+def _merge_lines(excerpt: FileExcerpt, lines: list[str], choices: Choices) -> Merged:
+    file_end = len(excerpt.lines)
     if suffix(excerpt.path) in JSON_SUFFIXES:
         entries = merge_json(excerpt, lines, choices)
     else:
         entries = merge_new_section(excerpt, lines, choices) or merge_bare_items(excerpt, lines, choices)
     if entries:
         return entries
-    if _replaces_broken_file(excerpt, code):
+    if _replaces_broken_file(excerpt, text_of(lines)):
         return Merged([Splice(0, file_end, tuple(lines))])
     example_start = _example_start(excerpt, lines)
     excerpt = _narrow_for_loose_lines(excerpt, lines, choices)

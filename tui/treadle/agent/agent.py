@@ -24,6 +24,7 @@ from treadle.agent.gate import Gate
 from treadle.agent.model import ModelClient
 from treadle.agent.sessions import SavedSessions
 from treadle.agent.turn import Assignment, Strategy, Turn
+from treadle.agent.window_report import window_report
 from treadle.backends.choice import NoModels
 from treadle.code.ranking import Hit
 from treadle.errors import ContextOverflow, TreadleError, Unreachable
@@ -309,6 +310,9 @@ class Agent:
             saved=session.saved and session.folder.exists(),
             begun_in=session.meta.workspace,
         )
+
+    def describe_window(self) -> str:
+        return window_report(self.context)
 
     def messages(self) -> list[Message]:
         return self.session.log.messages

@@ -83,3 +83,15 @@ async def test_a_small_slow_model_starts_guided_without_thinking(project, speed,
             await driver.ask("What does rate do?")
             assert driver.agent.overview().protocol_in_use == protocol
     assert server.chats[-1].get("think") == think
+
+
+async def test_the_speed_probe_is_rendered_as_the_guided_requests_after_it_are(project):
+    small = model("s:1", ["completion", "tools", "thinking"], 3 * 10**9, show={"template": "{{ .Messages }}"})
+    with ModelServer(models=[small]) as server:
+        server.otherwise = lambda body: Reply('"question"', eval_count=8, seconds=1)
+        async with Driver(project, server) as driver:
+            await driver.ask("What does rate do?")
+    probe, first = server.chats[:2]
+    assert "Count to 9" in str(probe)
+    assert (probe["think"], probe["messages"][0]) == (first["think"], first["messages"][0])
+    assert not server.warmups

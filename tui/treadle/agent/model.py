@@ -172,9 +172,11 @@ class ModelClient:
             if not (model and choice.depends_on_speed and self.is_free):
                 return
             if not choice.knows_speed:
+                # A slow model goes on without thinking. With thinking, the server could not reuse what it reads here.
+                options = replace(self.options, think=False)
                 # The real request will meet the same trouble, and report it.
                 with suppress(TreadleError):
-                    choice.record_speed(await self.send(self._speed_probe()))
+                    choice.record_speed(await self.send(self._speed_probe(), options))
             choice.judge_speed(thinks=model.thinking and self.think != "off")
 
     # Requests
@@ -212,11 +214,11 @@ class ModelClient:
             self._last_warmed = None
             raise
 
-    async def send(self, request: Request) -> Finish:
+    async def send(self, request: Request, options: Options | None = None) -> Finish:
         """Make a request whose text nobody reads."""
         backend = await self.backend()
         finish = Finish()
-        async with aclosing(backend.chat(self.options, request)) as chunks:
+        async with aclosing(backend.chat(options or self.options, request)) as chunks:
             async for chunk in chunks:
                 if isinstance(chunk, Finish):
                     finish = chunk

@@ -47,7 +47,7 @@ def play(case, options, seconds):
     except httpx.ReadTimeout:
         return Result(TIMED_OUT, time.monotonic() - began)
     spent = time.monotonic() - began
-    answer = reply.strip('" \n')
+    answer = reply.strip().strip('"')
     said_meant = answer in CARRIED_OUT
     if answer in choices and said_meant == case["is_meant"]:
         return Result("", spent)

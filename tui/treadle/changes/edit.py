@@ -211,7 +211,8 @@ class FileEdit:
 def retyped(original: str, text: str, shown: Callable[[str], str] = wellformed) -> str:
     """`text` with the original's line ends, and with the exact form of each line that was left as it was.
 
-    Somebody saw `shown(original)` and made `text` from that, so lines are compared as they were shown.
+    Somebody saw `shown(original)` and made `text` from that, so lines are compared as they were shown. Where line ends
+    are mixed, changed lines take those of the lines that they replace.
     """
     if not original:
         return text
@@ -222,4 +223,10 @@ def retyped(original: str, text: str, shown: Callable[[str], str] = wellformed) 
     old = split_lines(original)
     new = split_lines(with_line_end(text, line_end(original)))
     changes = hunks.diff(as_shown(old), as_shown(new))
+    for change in changes:
+        replaced = "".join(old[change.old_start : change.old_end])
+        if "\n" in replaced:
+            end = line_end(replaced)
+            rows = slice(change.new_start, change.new_end)
+            new[rows] = [with_line_end(line, end) for line in new[rows]]
     return "".join(hunks.apply(old, new, changes, range(len(changes))))

@@ -8,7 +8,7 @@ that would add a second encoding to them is refused.
 import codecs
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import webencodings
 from webencodings import Encoding
@@ -43,12 +43,18 @@ class Codec:
     bom: bytes = b""
     declared: bool = False
     """The file's first lines name the encoding."""
+    bare_returns: bool = False
+    """Every line ends in CR alone, as in Excel's CSV for the Macintosh. The text has LF in their place."""
 
     @property
     def name(self) -> str:
         return self.encoding.name
 
+    def with_stored_line_ends(self, text: str) -> str:
+        return with_line_end(text, "\r") if self.bare_returns else text
+
     def encode(self, text: str) -> bytes:
+        text = self.with_stored_line_ends(text)
         try:
             return self.bom + self.encoding.codec_info.encode(text, "surrogateescape")[0]
         except UnicodeEncodeError as error:
@@ -74,7 +80,9 @@ def decode(data: bytes, encoding: str = "utf-8") -> tuple[str, Codec]:
         raise Refusal(_BINARY)
     for bom in _BOMS:
         if data.startswith(bom):
-            return text, Codec(used, bom)
+            codec = Codec(used, bom)
+    if "\r" in text and "\n" not in text:
+        return text.replace("\r", "\n"), replace(codec, bare_returns=True)
     return text, codec
 
 
@@ -85,7 +93,7 @@ def encode(name: str, text: str, old: bytes, encoding: str) -> bytes:
         raise Refusal(f"{name} would not survive being saved as {old_codec.name}. Ask the user to edit it.")
     if "\0" in text:
         raise Refusal("The text holds a NUL character. Write it as an escape sequence.")
-    text = with_unread_bytes(text, old_text)
+    text = old_codec.with_stored_line_ends(with_unread_bytes(text, old_text))
     if _is_misread_utf8(old, old_codec):
         return _encode_misread_utf8(name, text, old_codec)
     codec = _codec_without_bom(_start_of(text), encoding)

@@ -85,18 +85,7 @@ class FileExcerpt:
 
     @cached_property
     def lines(self) -> list[str]:
-        return lines_of(self._readable(self._file_text))
-
-    @property
-    def _has_bare_returns(self) -> bool:
-        """Whether its lines end in a carriage return alone, as on old Macs."""
-        return "\r" in self.file.new_text and "\n" not in self.file.new_text
-
-    @property
-    def _file_text(self) -> str:
-        if self._has_bare_returns:
-            return self.file.new_text.replace("\r", "\n")
-        return self.file.new_text
+        return lines_of(self._readable(self.file.new_text))
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -138,13 +127,11 @@ class FileExcerpt:
         for splice in sorted(splices, key=lambda splice: (splice.start, splice.end)):
             lines += [*self.lines[done : splice.start], *splice.lines]
             done = max(done, splice.end)
-        old = self._file_text
+        old = self.file.new_text
         text = "".join(f"{line}\n" for line in [*lines, *self.lines[done:]])
         if old and not old.endswith("\n"):
             text = text.removesuffix("\n")
         text = self.masks.restored(retyped(old, text, self._readable), old)
-        if self._has_bare_returns:
-            text = text.replace("\n", "\r")
         return self.file.to(text)
 
     def _readable(self, text: str) -> str:

@@ -70,7 +70,15 @@ async def test_outputs_give_way_to_sources_in_a_small_window(project, server):
 
 
 @pytest.mark.parametrize(
-    "save", [saved, json.dumps, lambda data: "\ufeff" + json.dumps(data, indent="\t").replace("\n", "\r\n")]
+    "save",
+    [
+        saved,
+        json.dumps,
+        lambda data: json.dumps(data, separators=(",", ":")),
+        lambda data: "\ufeff" + json.dumps(data, indent="\t").replace("\n", "\r\n"),
+        lambda data: saved(data).replace("\n", "\r"),
+        lambda data: saved(data).replace("\n", " \n\n", 1),
+    ],
 )
 async def test_an_edit_changes_only_the_source(project, server, save):
     data = notebook()

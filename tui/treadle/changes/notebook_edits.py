@@ -22,7 +22,7 @@ EMPTY_NOTEBOOK = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbforma
 
 _FIRST_MINOR_WITH_IDS = 5
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
-_INDENT = re.compile(r"\s*\{\r?\n([ \t]*)")
+_INDENT = re.compile(r"\s*\{\s*\n([ \t]*)")
 _NO_HEADING = "Each cell must begin with a line such as `--- cell: code ---` or `--- cell: markdown ---`."
 
 _Span = tuple[int, int]
@@ -152,6 +152,8 @@ class _Layout:
         self._cells = _values(stored, self._list[0])
         indent = _INDENT.match(stored)
         self._indent = indent[1] if indent else None
+        is_minified = indent is None and '"cells":[' in stored
+        self._separators = (",", ":") if is_minified else None
         self._line_end = line_end(stored)
         self._escapes = stored.isascii() and "\\u" in stored
         minor = stored[slice(*members.get("nbformat_minor", (0, 0)))]
@@ -185,7 +187,9 @@ class _Layout:
         return self._stored[:start] + opening + between.join(cells) + closing + self._stored[end:]
 
     def _dumped(self, value: object, depth: int) -> str:
-        text = json.dumps(value, indent=self._indent, ensure_ascii=self._escapes, sort_keys=True)
+        text = json.dumps(
+            value, indent=self._indent, separators=self._separators, ensure_ascii=self._escapes, sort_keys=True
+        )
         return text.replace("\n", self._margin(depth))
 
     def _margin(self, depth: int) -> str:

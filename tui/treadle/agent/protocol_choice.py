@@ -6,7 +6,6 @@ What worked, and how fast the model writes, are kept in `state.json`.
 """
 
 from contextlib import suppress
-from typing import Any
 
 from treadle.config import Config
 from treadle.config.hosts import shown
@@ -30,8 +29,8 @@ class Experience:
         self._state = config.state
         self._name = f"{config.backend} {model.name}"
         self._host = shown(config.host) if config.host else ""
-        models = _as_table(self._state.get(_STATE_KEY))
-        self._known = dict(_as_table(models.get(self._name)))
+        models = self._state.get(_STATE_KEY) or {}
+        self._known = dict(models.get(self._name, {}))
 
     @property
     def protocol(self) -> str | None:
@@ -64,7 +63,7 @@ class Experience:
         self._known |= values
         # It can all be learned again, so a full disk must not end a turn here.
         with suppress(TreadleError):
-            self._state.update(_STATE_KEY, lambda models: _as_table(models) | {self._name: self._known})
+            self._state.update(_STATE_KEY, lambda models: (models or {}) | {self._name: self._known})
 
 
 class ProtocolChoice:
@@ -170,9 +169,3 @@ class ProtocolChoice:
         if self._too_slow:
             cause = f"writes about {self._experience.speed:.0f} tokens a second here, which is slow for the tool loop"
         return f"{self._name} {cause}, so treadle guides it. Choose the protocol native to have it use tools."
-
-
-def _as_table(stored: object) -> dict[str, Any]:
-    if isinstance(stored, dict):
-        return stored
-    return {}

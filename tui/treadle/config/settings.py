@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from treadle.config.backend_kinds import BACKEND_KINDS, BackendKind, BackendName
 from treadle.config.folders import Folders, real_folder
-from treadle.config.state import State
+from treadle.config.state import STATE_TYPES, State
 
 ProtocolName = Literal["auto", "native", "xml", "plain"]
 Approve = Literal["none", "reads", "edits", "sandboxed", "all"]
@@ -111,7 +111,7 @@ class Config(Settings, frozen=True):
 
     @property
     def state(self) -> State:
-        return State(self.folders.data / "state.json")
+        return State(self.folders.data / "state.json", STATE_TYPES)
 
     @property
     def backend_kind(self) -> BackendKind:

@@ -112,14 +112,11 @@ def within_reach(config: Config, machine: Memory) -> Memory:
 
 def drafting_verdict(config: Config, model: str) -> bool | None:
     """Whether drafting made this model faster. None if it has not been timed."""
-    verdict = _drafting_table(config.state.get(_DRAFTING)).get(_plain_name(model))
-    if isinstance(verdict, bool):
-        return verdict
-    return None
+    return _drafting_verdicts(config).get(_plain_name(model))
 
 
 def remember_drafting(config: Config, model: str, is_faster: bool) -> None:
-    config.state.update(_DRAFTING, lambda old: _drafting_table(old) | {_plain_name(model): is_faster})
+    config.state.update(_DRAFTING, lambda old: (old or {}) | {_plain_name(model): is_faster})
 
 
 def draft_type(config: Config, model: str) -> str:
@@ -136,10 +133,8 @@ def release_server(config: Config) -> None:
     _shared(engine_folder(config)).leave()
 
 
-def _drafting_table(stored: object) -> dict[str, object]:
-    if isinstance(stored, dict):
-        return stored
-    return {}
+def _drafting_verdicts(config: Config) -> dict[str, bool]:
+    return config.state.get(_DRAFTING) or {}
 
 
 def _plain_name(model: str) -> str:
@@ -216,5 +211,5 @@ def server_environment(config: Config, program: Program) -> dict[str, str]:
 
 def _likely_model(config: Config) -> str:
     """The model that is about to be used, as far as that can be told before the server is asked."""
-    timed = list(_drafting_table(config.state.get(_DRAFTING))) or [""]
+    timed = list(_drafting_verdicts(config)) or [""]
     return config.model or last_model(config) or timed[-1]

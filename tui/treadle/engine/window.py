@@ -216,17 +216,11 @@ def _runs_on_cpu(config: Config, model: Model) -> bool:
 
 
 def _stored(config: Config, table: str) -> dict[str, object]:
-    return _entries(config.state.get(table))
+    return config.state.get(table) or {}
 
 
 def _store(config: Config, table: str, model: Model, value: object) -> None:
-    config.state.update(table, lambda old: _entries(old) | {_key(config, model): value})
-
-
-def _entries(stored: object) -> dict[str, object]:
-    if isinstance(stored, dict):
-        return stored
-    return {}
+    config.state.update(table, lambda old: (old or {}) | {_key(config, model): value})
 
 
 def _key(config: Config, model: Model) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import httpx
 
+from treadle.certificates import checked_authority_file
 from treadle.errors import BrokenReply, CallParseError
 from treadle.messages import Options, Request, ToolCall, new_call_id, wellformed
 
@@ -28,6 +29,7 @@ def client_options(url: str) -> dict[str, Any]:
         "verify": False,
     }
     if url.startswith("https"):
+        checked_authority_file()
         options["verify"] = httpx.create_ssl_context()
     return options
 

@@ -17,6 +17,7 @@ from typing import Any
 import httpx
 
 from treadle import __version__
+from treadle.certificates import checked_authority_file
 from treadle.disk import private_folder
 from treadle.engine.progress import ProgressMeter
 from treadle.engine.weights import ModelFile, choose_files
@@ -90,6 +91,7 @@ class Repository:
         if token := get_token():
             headers["Authorization"] = f"Bearer {token}"
         timeout = httpx.Timeout(_longest_silence(), connect=15)
+        checked_authority_file()
         try:
             async with httpx.AsyncClient(headers=headers, timeout=timeout, follow_redirects=True) as client:
                 yield client

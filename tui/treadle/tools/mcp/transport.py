@@ -19,6 +19,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from treadle.certificates import checked_authority_file
 from treadle.config import McpServer, expand_home
 from treadle.shell.process import GRACE_SECONDS, signal_group
 
@@ -133,12 +134,16 @@ class Channel:
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Paced(response.stream, endless=response.request.method == "GET")
 
+        trust = httpx2.create_ssl_context(trust_env=False)
+        if self.server.url.startswith("https") and (authority := checked_authority_file()):
+            trust.load_verify_locations(authority)
         async with (
             httpx2.AsyncClient(
                 # Sizes are counted on the wire, so nothing may be compressed.
                 headers=self.server.headers | {"Accept-Encoding": "identity"},
                 timeout=httpx2.Timeout(None, connect=5),
                 trust_env=False,
+                verify=trust,
                 event_hooks={"response": [limit]},
             ) as http,
             streamable_http_client(self.server.url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from treadle.certificates import checked_authority_file
 from treadle.config import Folders, State
 from treadle.config.hosts import shown
 from treadle.errors import TreadleError
@@ -102,6 +103,8 @@ class Remote(Struct, frozen=True):
         # Plain HTTP needs no certificates, and loading them is slow.
         trust: ssl.SSLContext | bool = False
         if self.url.startswith("https"):
+            if not self.certificate:
+                checked_authority_file()
             trust = ssl.create_default_context(cadata=self.certificate or None)
         async with (
             httpx.AsyncClient(verify=trust, trust_env=False, timeout=httpx.Timeout(None, connect=5)) as http,

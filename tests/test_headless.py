@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.driver import TREADLE, contents, treadle
+from tests.support.driver import TREADLE, contents, treadle, write
 from tests.support.server import Reply, call
 
 WRITE = Reply("Writing it.", calls=[("write_to_file", {"path": "a.txt", "content": "hi\n"})])
@@ -131,3 +131,11 @@ def test_a_command_may_ask_the_model_or_start_a_turn(run, server):
     run("Talk")
     assert (run("--continue", "/init").stdout, "AGENTS.md" in server.told) == ("A draft.\n", True)
     assert (run("--continue", "/compact keep the oven").returncode, "keep the oven" in server.told) == (0, True)
+
+
+def test_an_ascii_locale_garbles_no_prompt_file_name_or_ignore_rule(run, server, project):
+    write(project, {".gitignore": "thé.txt\n", "thé.txt": "", "café.txt": ""})
+    server.play(call("list_files"))
+    done = run("List the cafés", env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert (done.returncode, server.chats[0]["messages"][-1]["content"]) == (0, "List the cafés")
+    assert sorted(server.told.split()) == [".gitignore", "café.txt"]

@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.platform == "win32":
         print("treadle: Windows is not supported. Install WSL, and run treadle inside it.", file=sys.stderr)
         return 1
+    if argv is None and sys.getfilesystemencoding() == "ascii":
+        # Python would garble every other character in arguments and file names, and only a new start changes that.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     words = list(sys.argv[1:] if argv is None else argv)
     if "_ARGCOMPLETE" in os.environ:
         import_module("treadle.cli.completion").complete()

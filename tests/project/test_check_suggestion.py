@@ -1,13 +1,25 @@
 import json
+import re
 
 import pytest
 
-from tests.support.driver import write
+from tests.support.driver import Driver, write
 from treadle.config import load_config
 from treadle.project.project import Project
 from treadle.project.runners import only_runs_tests
 
 UNITTEST = "import unittest\n\n\nclass Prices(unittest.TestCase):\n    def test_a(self): ...\n"
+
+
+@pytest.fixture(autouse=True)
+def programs(tmp_path, monkeypatch):
+    """The only folder on the PATH. It has every runner, until a test removes one."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("uv", "poetry", "bundle", "npm", "pnpm", "yarn", "bun"):
+        (folder / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
 
 
 def package(test, **other_scripts):
@@ -70,3 +82,25 @@ def test_it_is_proposed_once_and_kept_for_this_project_alone(project, tmp_path, 
     checks(project).accept("go test .") if accepted else checks(project).decline()
     assert (checks(project).command, checks(project).suggestion()) == ("go test ." * accepted, None)
     assert checks(tmp_path / "other").suggestion() == "go test ./..."
+
+
+@pytest.mark.parametrize(
+    ("missing", "files", "command"),
+    [
+        ("uv", {"tests/test_a.py": "", "uv.lock": ""}, "pytest -q"),
+        ("poetry", {"test_a.py": UNITTEST, "pyproject.toml": "[tool.poetry]"}, "python3 -m unittest"),
+        ("bundle", {"Gemfile": "", ".rspec": ""}, "rspec"),
+        ("pnpm", package("jest") | {"pnpm-lock.yaml": ""}, "npm test"),
+        ("bun", package("bun test") | {"bun.lock": ""}, None),
+        ("yarn", package("jest") | {"yarn.lock": "", ".pnp.cjs": ""}, None),
+        ("npm", package("jest"), None),
+    ],
+)
+async def test_a_runner_that_is_not_installed_is_not_proposed(project, server, programs, missing, files, command):
+    (programs / missing).unlink()
+    write(project, files)
+    async with Driver(project, server) as driver:
+        await driver.ask()
+    told = re.findall(r"Run the tests with `(.*)`", server.chats[0]["messages"][0]["content"])
+    assert told == ([command] if command else [])
+    assert checks(project).suggestion() == command

@@ -53,7 +53,7 @@ _ANGULAR = re.compile(r"\bng test\b(?!.*--(?:no-watch|watch[= ]false))")
 _REACT_SCRIPTS = re.compile(r"\b(?:react-scripts|craco|react-app-rewired) test\b(?!.*--watchAll=false)")
 _ONE_RUNNER = re.compile(r"(?:(jest|vitest|mocha|ava|tsx)|node|bun)(?: [^;&|]*)?")
 
-_PYTHON_RUNNERS = {"uv.lock": "uv run", "poetry.lock": "poetry run", "pdm.lock": "pdm run", "Pipfile": "pipenv run"}
+_PYTHON_RUNNERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv"}
 _ENVIRONMENTS = (".venv", "venv")
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "Pipfile", "requirements.txt", "requirements-dev.txt")
 _PYTEST_FILES = ("pytest.ini", "conftest.py", "test*/conftest.py")
@@ -93,7 +93,7 @@ def _command_in(workspace: Workspace) -> str | None:
 def _rspec_command(workspace: Workspace) -> str | None:
     if not any(_has(workspace, pattern) for pattern in (".rspec", "spec/spec_helper.rb", "spec/*_spec.rb")):
         return None
-    if _has(workspace, "Gemfile"):
+    if _has(workspace, "Gemfile") and shutil.which("bundle"):
         return "bundle exec rspec"
     return "rspec"
 
@@ -108,6 +108,10 @@ def _npm_command(workspace: Workspace) -> str | None:
     if not script or is_from_npm_init:
         return None
     name = _package_manager(workspace, package)
+    if not shutil.which(name):
+        if not _npm_can_stand_in(workspace, name, scripts):
+            return None
+        name = "npm"
     if not _watches(script):
         return _PACKAGE_MANAGERS[name].test
     for other in _SINGLE_RUN_SCRIPTS:
@@ -131,6 +135,14 @@ def _package_manager(workspace: Workspace, package: dict[str, Any]) -> str:
             if any((folder / lock_file).exists() for lock_file in manager.lock_files):
                 return name
     return "npm"
+
+
+def _npm_can_stand_in(workspace: Workspace, manager: str, scripts: dict[str, Any]) -> bool:
+    """It cannot if a test script calls the missing `manager`, or if only Yarn knows where the packages are."""
+    tests = [str(script) for name, script in scripts.items() if "test" in name]
+    calls_manager = any(re.search(rf"\b{manager}x?\b", script) for script in tests)
+    is_plug_and_play = any((folder / ".pnp.cjs").exists() for folder in _folders_upwards(workspace))
+    return bool(shutil.which("npm")) and not calls_manager and not is_plug_and_play
 
 
 def _watches(script: str) -> bool:
@@ -187,11 +199,9 @@ def _pytest(workspace: Workspace) -> str:
     for environment in _ENVIRONMENTS:
         if _has(workspace, f"{environment}/bin/pytest"):
             return f"{environment}/bin/python -m pytest -q"
-    runner = _python_runner(workspace)
-    lacks_runner = bool(runner) and shutil.which(runner.split()[0]) is None
-    if lacks_runner and _python(workspace) != f"{runner} python":
-        return f"{_python(workspace)} -m pytest -q"
-    return f"{runner} pytest -q".strip()
+    if runner := _python_runner(workspace):
+        return f"{runner} pytest -q"
+    return "pytest -q"
 
 
 def _python(workspace: Workspace) -> str:
@@ -205,12 +215,12 @@ def _python(workspace: Workspace) -> str:
 
 
 def _python_runner(workspace: Workspace) -> str:
-    """What goes before a program to run it in the project's environment, such as `uv run`. Empty if nothing does."""
+    """What goes before a program to run it in the project's environment, such as `uv run`, if that is installed."""
     for folder in _folders_upwards(workspace):
         for lock_file, runner in _PYTHON_RUNNERS.items():
-            if (folder / lock_file).exists():
-                return runner
-    if "[tool.poetry" in _text(workspace, "pyproject.toml"):
+            if (folder / lock_file).exists() and shutil.which(runner):
+                return f"{runner} run"
+    if "[tool.poetry" in _text(workspace, "pyproject.toml") and shutil.which("poetry"):
         return "poetry run"
     return ""
 

@@ -172,3 +172,19 @@ async def test_a_skill_and_the_plan_outlast_a_summary_that_leaves_them_out(proje
         assert "Compacted" in str([event async for event in driver.agent.compact()])
         await driver.ask()
     assert all(words in str(server.chats[-1]) for words in ("stork table", "Count rows", "Rows were read."))
+
+
+@pytest.mark.parametrize(("later", "is_kept"), [("echo hello", True), ("same", False), ("./pytest -q", False)])
+async def test_a_failure_outlasts_compaction_only_until_a_later_run_passes(project, server, later, is_kept):
+    write(project, {"pytest": "#!/bin/sh\necho all passed\n"})
+    (project / "pytest").chmod(0o755)
+    fails_once = "test -e ran || { touch ran; echo 8 failed; exit 1; }"
+    commands = [fails_once, fails_once if later == "same" else later]
+    server.play(*(call("execute_command", command=each) for each in commands), "Words. " * 400, "Nothing is edited.")
+    async with Driver(project, server) as driver:
+        await driver.ask(TASK)
+        assert "Compacted" in str([event async for event in driver.agent.compact()])
+        await driver.ask()
+    sent = "\n".join(message["content"] for message in server.chats[-1]["messages"])
+    assert ("8 failed" in sent) == is_kept
+    assert "before the messages that follow, so some may no longer hold:\nNothing is edited." in sent

@@ -8,7 +8,7 @@ gives up as little as it can for that, and always the oldest first.
    model.
 
 The newest steps stay whole, since they hold the code that the model is about to change. So do a skill in use and the
-telling lines of the last failure, however old. The session's log keeps everything.
+telling lines of the last failure, until a later run passes. The session's log keeps everything.
 """
 
 from bisect import bisect_left
@@ -21,6 +21,7 @@ from treadle.agent.context import UNCOMPACTED, Context
 from treadle.errors import ContextOverflow, TreadleError
 from treadle.events import Event, Notice, Usage
 from treadle.messages import Message
+from treadle.project.runners import only_runs_tests
 from treadle.protocols.checklist import checklist, latest_plan
 from treadle.quoting import clipped
 from treadle.sessions.entries import Compaction, Said
@@ -28,7 +29,7 @@ from treadle.shell.output import telling_lines
 from treadle.tools.skills import SKILL_TOOL_NAME
 
 _QUESTION = "Summarise the work above in a few sentences: what was learned, what was done, and what is left to do."
-_NOTES = "\n\nNotes on the work so far:\n"
+_NOTES = "\n\nNotes on only the part before the messages that follow, so some may no longer hold:\n"
 _TELLING_LINES = 10
 _SHORTEST_REQUEST = 20
 
@@ -155,13 +156,33 @@ class _Compactor:
         return f"You are following this skill:\n{skills[: self._context.budget]}"
 
     def _last_failure(self, stale: int) -> str:
-        """The last command or check, if it failed and its output is among what goes."""
+        """The last command or check that failed, if its output is among what goes and no later run supersedes it."""
         runs = [at for at, message in self._said.items() if message.output_lines or message.check_passed is not None]
         failures = [at for at in runs if self._said[at].status == "failed" or self._said[at].check_passed is False]
         if not failures or failures[-1] >= stale:
             return ""
-        lines = telling_lines(self._said[failures[-1]].content, _TELLING_LINES)
+        failure = failures[-1]
+        if any(self._supersedes(at, failure) for at in runs if at > failure):
+            return ""
+        lines = telling_lines(self._said[failure].content, _TELLING_LINES)
         return "The last command that failed said:\n" + clipped("\n".join(lines), self._context.budget // 4)
+
+    def _supersedes(self, run: int, failure: int) -> bool:
+        """Whether the result at `run` is a pass of the check, of tests, or of the command that failed."""
+        result = self._said[run]
+        if result.check_passed:
+            return True
+        command = self._command_behind(run)
+        return result.status == "ok" and (only_runs_tests(command) or command == self._command_behind(failure))
+
+    def _command_behind(self, position: int) -> str:
+        result = self._said[position]
+        if result.check_command:
+            return result.check_command
+        # Servers repeat ids, so the nearest call is the one.
+        calls = [call for at, message in self._said.items() if at < position for call in message.calls]
+        commands = (call.arguments.get("command", "") for call in reversed(calls) if call.id == result.call_id)
+        return str(next(commands, ""))
 
     def _digest(self, start: int, room: int, notes: str) -> str:
         earlier = [message for at, message in self._said.items() if at < start]
@@ -176,7 +197,7 @@ class _Compactor:
             lines.append(f"\nYour plan:\n{checklist(plan)}")
         changed = list(dict.fromkeys(self._log.change(position).path for position in self._log.applied))
         if changed:
-            lines.append(f"\nFiles changed: {', '.join(changed[-20:])}")
+            lines.append(f"\nFiles changed up to now: {', '.join(changed[-20:])}")
         digest = "\n".join(lines)
         return digest + _NOTES + notes if notes else digest
 

@@ -84,3 +84,19 @@ async def test_unattended_a_rename_with_an_uncertain_use_is_not_written_in_part(
     assert texts(project) == files
     assert ending.reason == "unchanged"
     assert "other.sum" in ending.message
+
+
+ERROR = "// An Oops is thrown.\nexport class Oops extends Error {\n  name = 'Oops';\n  isOops() { return true; }\n}\n"
+
+
+async def test_the_model_is_told_where_the_old_name_remains_after_its_whole_reply(project, server):
+    use = "import {Oops} from './Oops.js';\n\nthrow new Oops();\n"
+    write(project, {"Oops.ts": ERROR, "use.ts": use, "readme.md": "Oops\n", ".env": "A=Oops\n"})
+    mend_readme = ("replace_in_file", {"path": "readme.md", "old_text": "Oops", "new_text": "Fault"})
+    server.play(Reply(calls=[*rename("Oops.ts", "Oops", "Fault").calls, mend_readme]))
+    async with Driver(project, server, whole_sets=True) as driver:
+        await driver.ask()
+    assert driver.results[0].result.endswith(
+        "The word Oops remains 3 times in 2 files, perhaps in comments, strings or import paths: "
+        "Oops.ts (2), use.ts (1). Oops is still in the path of Oops.ts."
+    )

@@ -193,11 +193,20 @@ class Calls:
         changes = writes.changes
         reviewed = await review.run(changes, writes.calls_by_path(), self._incomplete_note(writes))
         written = writes.results(reviewed)
+        for position, name in writes.old_names.items():
+            if written[position].status == "ok":
+                written[position] = await self._with_leftovers(written[position], name)
         results = []
         for position, call in enumerate(calls):
             # A read among the writes runs only now, so that it sees what they left.
             results.append(written.get(position) or await self.run_one(call, budget))
         return Batch(calls, results, proposed=bool(changes), changed_files=bool(reviewed.applied), reviewed=reviewed)
+
+    async def _with_leftovers(self, result: Result, old_name: str) -> Result:
+        """The files are searched once all of the reply's writes have landed, since a later one may remove the name."""
+        from treadle.tools.leftovers import leftovers
+
+        return replace(result, leftovers=await asyncio.to_thread(leftovers, self._project.door, old_name))
 
     async def _stage(self, call: ToolCall, position: int, writes: Writes, budget: int) -> None:
         try:

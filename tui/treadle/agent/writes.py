@@ -29,6 +29,8 @@ class Writes:
 
     def __init__(self, calls: Sequence[ToolCall], staging: Staging) -> None:
         self.staging = staging
+        self.old_names: dict[int, str] = {}
+        """For each call that renames a definition, the name that it replaces."""
         self._calls = calls
         self._paths: dict[int, set[str]] = {}
         """For each staged call, every name that its files have had."""
@@ -43,6 +45,8 @@ class Writes:
     def add(self, position: int, changes: FileEdit | ChangeSet) -> None:
         edits = [changes] if isinstance(changes, FileEdit) else list(changes)
         self.staging.add(*edits)
+        if isinstance(changes, ChangeSet) and changes.old_name:
+            self.old_names[position] = changes.old_name
         own_paths = set()
         for edit in edits:
             own_paths |= {edit.path, edit.source}

@@ -10,6 +10,8 @@ from treadle.changes.edit import FileEdit
 class ChangeSet:
     edits: tuple[FileEdit, ...] = ()
     """Each starts from the workspace as it was before the set. No two share a `path`, and no two a `source`."""
+    old_name: str = ""
+    """For a rename, the name that it replaces."""
 
     def __iter__(self) -> Iterator[FileEdit]:
         return iter(self.edits)

@@ -35,7 +35,8 @@ def renamed(staging: Staging, path: str, name: str, new_name: str) -> ChangeSet:
     by_path: dict[str, list[Use]] = defaultdict(list)
     for use in uses_to_rename(workspace.root, paths, read, path, name, new_name):
         by_path[use.name.file.path].append(use)
-    return ChangeSet(tuple(_edit(files[each], uses, new_name) for each, uses in by_path.items()))
+    edits = tuple(_edit(files[each], uses, new_name) for each, uses in by_path.items())
+    return ChangeSet(edits, old_name=name.replace("::", ".").rpartition(".")[2])
 
 
 def _edit(file: FileEdit, uses: list[Use], new_name: str) -> FileEdit:

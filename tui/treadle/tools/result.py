@@ -50,6 +50,8 @@ class Result:
     check: "CheckOutcome | None" = None
     evidence: str = ""
     """What the tests show about the failure or the change, such as which code is most suspect."""
+    leftovers: str = ""
+    """After a rename, where the old name still stands."""
     output_file: str = ""
     """Where the whole of a command's output is kept, if it was cut."""
     file_text: str = ""
@@ -85,6 +87,8 @@ class Result:
                 text += f" {self.advice}"
             if self.note:
                 text += f"\n{USER_SAYS}{self.note}"
+        if self.leftovers:
+            text += f"\n{self.leftovers}"
         if self.output_file:
             text += f"\nThe whole output is in {self.output_file}. Use read_file or search_files on it."
         if self.changed:

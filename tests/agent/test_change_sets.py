@@ -258,3 +258,22 @@ async def test_each_file_of_a_patch_goes_back_for_its_syntax_only_once(project, 
     async with Driver(project, server, whole_sets=True) as driver:
         await driver.ask()
     assert [result.status for result in driver.results] == ["failed", "failed", "ok"]
+
+
+CLASS = "// An Oops.\nexport class Oops extends Error {\n  name = 'Oops';\n  isOops() { return true; }\n}\n"
+ONE = "function one() { return 1; }\n"
+RENAME = ("rename_symbol", {"path": "a.ts", "name": "Oops", "new_name": "Fault"})
+
+
+@pytest.mark.parametrize(
+    ("in_place_of_one", "warnings"),
+    [(ONE.replace("one", "uno"), ()), ("", ("Removes one",)), ("function two() { return 2; }\n", ("Removes one",))],
+)
+async def test_a_renamed_definition_is_not_warned_of_as_removed(project, server, in_place_of_one, warnings):
+    write(project, {"a.ts": CLASS + ONE})
+    edit = ("replace_in_file", {"path": "a.ts", "old_text": ONE, "new_text": in_place_of_one})
+    server.play(Reply(calls=[RENAME, edit]))
+    async with Driver(project, server, whole_sets=True) as driver:
+        await driver.ask()
+    assert [file.warnings for file in driver.proposals[0].files] == [warnings]
+    assert "class Fault" in (project / "a.ts").read_text()

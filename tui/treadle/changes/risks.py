@@ -5,7 +5,9 @@ A large file is assessed in another process, which runs this module as a program
 
 import asyncio
 import pickle
+import re
 import sys
+from collections import Counter
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,6 +21,7 @@ from treadle.counting import listed
 
 _SHORT_FILE = 10
 _MOST_NAMES = 6
+_WORD = re.compile(r"[\w$]+")
 # The parsers hold the interpreter's lock, so on a larger file even a thread would stall the keyboard.
 _PARSED_HERE_BYTES = 60_000
 
@@ -31,7 +34,7 @@ class Risks(NamedTuple):
     """
     warnings: tuple[str, ...]
     removed: tuple[str, ...] = ()
-    """The definitions that the file loses."""
+    """The definitions that the file loses. One that is only renamed is not lost."""
     added: tuple[str, ...] = ()
     """The definitions that the file gains."""
 
@@ -91,7 +94,34 @@ def _removed_and_added(edit: FileEdit) -> tuple[tuple[str, ...], tuple[str, ...]
     """The names of the definitions that go, and of those that come, in file order."""
     before = outline(edit.path, edit.old_text)
     after = outline(edit.path, edit.new_text)
-    return _only_in(before, after), _only_in(after, before)
+    gone, added = _only_in(before, after), _only_in(after, before)
+    if not gone or not added:
+        return gone, added
+    gone_names, added_names = set(gone), set(added)
+    old = [each for each in before if each.name in gone_names]
+    new = [each for each in after if each.name in added_names]
+    return _not_renamed(edit, old, new), added
+
+
+def _not_renamed(edit: FileEdit, old: Sequence[Definition], new: Sequence[Definition]) -> tuple[str, ...]:
+    """The names of the `old` definitions for which no `new` one reads the same but for the names that changed."""
+    old_words = {word for each in old for word in _WORD.findall(each.name)}
+    new_words = {word for each in new for word in _WORD.findall(each.name)}
+    changed_words = old_words ^ new_words
+
+    def nameless(definition: Definition, lines: Sequence[str]) -> str:
+        text = "".join(lines[definition.head_line - 1 : definition.end_line])
+        return _WORD.sub(lambda word: "_" if word[0] in changed_words else word[0], f"{definition.name}\n{text}")
+
+    unclaimed = Counter(nameless(each, edit.new_lines) for each in new)
+    lost = []
+    for each in old:
+        text = nameless(each, edit.old_lines)
+        if unclaimed[text]:
+            unclaimed[text] -= 1
+        else:
+            lost.append(each.name)
+    return tuple(dict.fromkeys(lost))
 
 
 def _only_in(one: Sequence[Definition], other: Sequence[Definition]) -> tuple[str, ...]:

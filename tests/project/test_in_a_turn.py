@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.driver import Driver, contents, write
 from tests.support.server import Reply, call
 from treadle.events import Decision, Notice
@@ -115,3 +117,17 @@ async def test_a_command_that_does_not_exist_is_pointed_out_and_a_path_is_not(pr
             await driver.ask(prompt)
             warned.append(any("commands or skills" in notice.text for notice in driver.of(Notice)))
     assert warned == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "functions", "is_whole"),
+    [("See a.py", 20, True), ("See a.py", 100, False), ("See @a.py", 100, True), ("In a.py, see @a.py", 100, True)],
+)
+async def test_a_file_that_is_only_named_comes_whole_only_if_it_is_small(project, server, prompt, functions, is_whole):
+    text = "".join(f"def f{n}():\n    return 'the long answer of function number {n}'\n\n\n" for n in range(functions))
+    write(project, {"a.py": text})
+    async with Driver(project, server, num_ctx=32768) as driver:
+        await driver.ask(prompt)
+    assert (text.strip() in server.told) == is_whole
+    assert ("Its outline" in server.told) != is_whole
+    assert f"f{functions - 1}" in server.told

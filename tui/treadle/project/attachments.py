@@ -2,7 +2,8 @@
 
 `plan` turns the paths that a prompt mentions into a list of attachments, which the screen can show while the user
 types. `attach` then reads them, and shares one budget among them. A path that is marked with `@` is always meant. One
-that is only named in passing is left out if it is a picture, or if reading it needs permission.
+that is only named in passing is left out if it is a picture, or if reading it needs permission, and comes whole only
+if it is small.
 """
 
 import math
@@ -30,6 +31,7 @@ PICTURE_TOKENS = 800
 """Servers scale a picture to some hundreds of tokens, whatever its bytes."""
 
 _BYTES_PER_TOKEN = 3
+_IN_PASSING_BUDGET = 1500 * _BYTES_PER_TOKEN
 _PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _PICTURE_START = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
@@ -47,6 +49,8 @@ class Attachment:
     """An estimate."""
     asks: bool = False
     """The user is asked before it is sent."""
+    in_passing: bool = False
+    """The prompt only names it, so the model may have no need of its text."""
 
     @property
     def label(self) -> str:
@@ -67,13 +71,13 @@ def plan(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget:
     """
     preview = door.for_preview()
     preview.permit_names(consented(door, typed))
-    with_lines = {mention.path for mention in named if mention.lines}
+    meant = {mention.path for mention in named if mention.manner != "named"}
     planned: dict[tuple[str, object], Attachment] = {}
     for mention in named:
         path, lines, kind = mention.path, mention.lines, _kind(mention)
         in_passing = mention.manner == "named"
-        # A file named in passing adds nothing to the lines of it that were picked.
-        if (path, lines) in planned or (in_passing and (kind == "picture" or path in with_lines)):
+        # A file named in passing adds nothing to the same file, or lines of it, marked with `@`.
+        if (path, lines) in planned or (in_passing and (kind == "picture" or path in meant)):
             continue
         size, asks = 0, False
         if len(planned) < MOST_ATTACHMENTS:
@@ -87,8 +91,10 @@ def plan(door: Door, named: Sequence[Mention], typed: Sequence[Mention], budget:
             continue
         if asks and kind != "folder":
             size = (door.workspace.root / path).stat().st_size
+        if in_passing:
+            size = min(size, _IN_PASSING_BUDGET)
         tokens = PICTURE_TOKENS if kind == "picture" else math.ceil(min(size, budget) / _BYTES_PER_TOKEN)
-        planned[path, lines] = Attachment(path, kind, lines, tokens, asks)
+        planned[path, lines] = Attachment(path, kind, lines, tokens, asks, in_passing)
     return list(planned.values())
 
 
@@ -133,6 +139,8 @@ def attach(
                 continue
             share = max(budget, 0) // texts_left
             texts_left -= 1
+            if each.in_passing:
+                share = min(share, _IN_PASSING_BUDGET)
             if each.kind == "folder":
                 texts[each] = _folder(door, each.path, share)
             else:

@@ -388,3 +388,17 @@ def test_the_branch_is_known_in_any_checkout(project, git, start, opened, tmp_pa
     git("checkout", "-q", "--detach")
     assert opened(tmp_path / "other/sub").branch() == "fix/it"
     assert opened().branch() == git("rev-parse", "HEAD")[:7]
+
+
+async def test_the_drafts_diff_is_shared_between_files_and_cut_at_marked_line_ends(server, start, work):
+    start({"a": TEXT})
+    await work.runs("seq -f 'source %g end' 900 >cart.py; seq -f 'check %g end' 900 >test_cart.py; echo six >>a")
+    server.play("Add a cart")
+    await work.agent.draft_commit(await work.agent.plan_commit())
+    lines = server.told.split("\n")
+    source, test = ([line for line in lines if line.startswith(word)] for word in ("+source", "+check"))
+    assert "+six" in lines
+    assert len(source) > 150 > len(test) > 50
+    for kept in (source, test):
+        assert kept[-1].endswith(" end")
+        assert lines[lines.index(kept[-1]) + 1] == f"… ({900 - len(kept)} more lines cut)"

@@ -103,3 +103,16 @@ def test_it_runs_from_a_shell_in_a_subfolder_and_the_projects_own_command_stays_
     write(project, {".claude/commands/review.md": "Look for typos."})
     treadle("run", "--host", server.url, "/project:review", cwd=project)
     assert server.told == "Look for typos."
+
+
+@pytest.mark.parametrize(("stand_on", "ref"), [("work", ""), ("main", "work")])
+async def test_the_model_reads_the_subjects_of_the_branchs_own_commits(project, server, stand_on, ref):
+    git(project, "switch", "-c", "work")
+    for number, message in enumerate(["Round the total\n\nA body.", f"Use {TOKEN}"], 2):
+        write(project, {"src/cart.py": f"total = {number}\n"})
+        git(project, "commit", "-am", message)
+    git(project, "switch", stand_on)
+    await review(project, server, ref)
+    assert "newest first:\n- Use " in server.told
+    assert "\n- Round the total\n\nsrc/cart.py:" in server.told
+    assert TOKEN not in server.told

@@ -13,7 +13,7 @@ from functools import partial
 
 from treadle.agent.context import Context
 from treadle.agent.turn import Assignment, Turn
-from treadle.counting import counted, listed
+from treadle.counting import and_more, counted, listed
 from treadle.errors import ContextOverflow, TreadleError
 from treadle.events import Asking, Event, Finished, Notice
 from treadle.messages import Chunk, Message, Request, Text, Thinking, ToolCall
@@ -21,6 +21,7 @@ from treadle.project.branch_diff import BranchDiff, branch_diff
 from treadle.protocols.base import Piece, Reading
 from treadle.protocols.thinking import thinking_apart
 from treadle.quoting import fenced
+from treadle.tools.read import fitting
 
 MAX_PARTS = 200
 _MOST_NAMED = 30
@@ -34,7 +35,7 @@ _TASK = (
 class _Part:
     prompt: str
     material: str
-    """The patches, and what to do with them."""
+    """The commits' subjects, the patches, and what to do with them."""
 
 
 async def critique(
@@ -59,6 +60,8 @@ async def critique(
 
 def _parts_of(diff: BranchDiff, budget: int, mask: Callable[[str], str]) -> list[_Part]:
     """`budget` is the characters of one part. A secret is masked before a cut can part it."""
+    commits = _commit_list([mask(subject) for subject in diff.commits], budget // 8)
+    budget -= len(commits)
     groups: list[str] = []
     for patch in diff.patches:
         for section in _sections(patch.path, mask(patch.text), budget):
@@ -76,11 +79,21 @@ def _parts_of(diff: BranchDiff, budget: int, mask: Callable[[str], str]) -> list
     if diff.left_out:
         groups[-1] += f"{_left_out(diff)}\n\n"
     if len(groups) == 1:
-        return [_Part(f"Review {diff.subject}.", groups[0] + _TASK)]
+        return [_Part(f"Review {diff.subject}.", commits + groups[0] + _TASK)]
     parts = []
     for number, group in enumerate(groups, 1):
-        parts.append(_Part(f"Review {diff.subject}: part {number} of {len(groups)}.", group + _TASK))
+        parts.append(_Part(f"Review {diff.subject}: part {number} of {len(groups)}.", commits + group + _TASK))
     return parts
+
+
+def _commit_list(subjects: list[str], budget: int) -> str:
+    """What the change is meant to do. Every part starts with it, since a part may be read without the others."""
+    rows = fitting([f"- {subject}" for subject in subjects], budget)
+    if not rows:
+        return ""
+    if len(rows) < len(subjects):
+        rows.append(and_more(len(subjects) - len(rows)))
+    return "\n".join(["The commits under review, newest first:", *rows]) + "\n\n"
 
 
 async def _read_part(part: _Part, turn: Turn) -> Finished | None:

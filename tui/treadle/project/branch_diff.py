@@ -42,6 +42,8 @@ class BranchDiff:
     patches: list[FilePatch] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     """The cause, by path."""
+    commits: list[str] = field(default_factory=list)
+    """The subject line of each commit that the diff takes in, newest first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,7 @@ def branch_diff(root: Path, ref: str) -> BranchDiff:
         raise TreadleError(f"{len(files):,} files differ, and /review takes {MAX_FILES:,}. Name a nearer commit.")
     generated = _generated(git, [file.path for file in files])
     files.sort(key=lambda file: (file.path in generated, file.path.lower().endswith(_PROSE), file.path))
-    diff = BranchDiff(span.subject)
+    diff = BranchDiff(span.subject, commits=_commit_subjects(git, span))
     for file in files:
         name = os.path.relpath(git.root / file.path, root)
         text, cause = _patch(git, span, file)
@@ -151,6 +153,14 @@ def _changed_files(git: Git, span: _Span) -> list[_Changed]:
 
 def _commits(span: _Span) -> list[str]:
     return [commit for commit in (span.base, span.tip) if commit]
+
+
+def _commit_subjects(git: Git, span: _Span) -> list[str]:
+    tip = span.tip or git.head()
+    if not tip:
+        return []
+    options = ("--no-merges", "--no-show-signature", "--encoding=utf-8", "--format=%s")
+    return git.run("log", *options, f"{span.base}..{tip}", "--").decode(errors="replace").splitlines()
 
 
 def _generated(git: Git, paths: list[str]) -> set[str]:

@@ -5,15 +5,14 @@ the model answers with the whole task in view. Neither the question nor the answ
 """
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from typing import Any
 
 from treadle.agent.context import Context
 from treadle.errors import TreadleError
 from treadle.messages import Message, Request, Text
+from treadle.protocols.choices import is_whole_value, options_in, read_value, schema_to_send
 from treadle.protocols.thinking import thinking_apart
 
 _CHOICE_TOKENS = 40
@@ -34,17 +33,14 @@ async def choose(
     context: Context, question: str, options: Sequence[str], history: Sequence[Message] | None = None
 ) -> str | None:
     """The one option that the model picks. None if it picks none, or cannot be asked."""
-    schema: dict[str, Any] = {"type": "string", "enum": list(options)}
-    if not context.client.config.backend_kind.bare_schemas:
-        schema = {"type": "object", "properties": {"answer": schema}, "required": ["answer"]}
-        schema["additionalProperties"] = False
+    one_of = {"type": "string", "enum": list(options)}
+    schema = schema_to_send(one_of, bare=context.client.config.backend_kind.bare_schemas)
     listed = " or ".join(json.dumps(option, ensure_ascii=False) for option in options)
     request = _request(context, f"{question}\nAnswer {listed}.", history)
     answer = ""
     with suppress(TreadleError):
         answer = await _answer(context, replace(request, schema=schema, max_tokens=_CHOICE_TOKENS, temperature=0))
-    # Some servers ignore a schema, so the option is looked for in whatever came.
-    named = [option for option in options if re.search(rf"(?<!\w){re.escape(option)}(?!\w)", answer, re.IGNORECASE)]
+    named = options_in(read_value(answer), options)
     return named[0] if len(named) == 1 else None
 
 
@@ -62,15 +58,6 @@ async def _answer(context: Context, request: Request) -> str:
         async for chunk in chunks:
             if isinstance(chunk, Text):
                 text += chunk.text
-            # A schema allows any amount of white space after the value, and some models write it.
-            if request.schema and _is_json(text):
+            if request.schema and is_whole_value(text):
                 break
     return text.strip()
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True

@@ -26,7 +26,7 @@ from treadle.changes.staging import Staging
 from treadle.counting import counted
 from treadle.errors import Refusal, TreadleError
 from treadle.event_stream import EventStream
-from treadle.events import ActionProposal, CallOutput, CommandProposal, Decision, FileProposal
+from treadle.events import ActionProposal, CallOutput, CommandProposal, Decision
 from treadle.journal.journal import Journal
 from treadle.messages import ToolCall
 from treadle.project.project import Project
@@ -233,8 +233,7 @@ class Calls:
 
     def _hold_back_doubts(self, writes: Writes) -> None:
         """With nobody to tick a hunk that is in doubt, its call lands whole or not at all."""
-        is_unattended = all(self._gate.passes(FileProposal(edit)) for edit in writes.changes)
-        if not is_unattended:
+        if not self._gate.lands_unasked(writes.changes):
             return
         for edit in writes.changes:
             if edit.doubted:

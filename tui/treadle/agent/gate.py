@@ -6,6 +6,7 @@ lets the proposal pass, nobody is asked. Otherwise the front end is: its `Review
 """
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -83,6 +84,10 @@ class Gate:
             case ActionProposal():
                 return proposal.tool in self._allowed_tools
         return False
+
+    def lands_unasked(self, edits: Iterable[FileEdit]) -> bool:
+        """Whether the level of approval lets these edits through without a review."""
+        return all(self.passes(FileProposal(edit)) for edit in edits)
 
     def tries_as_read(self, proposal: Proposal) -> bool:
         """Whether a command that would ask may first be tried in the read-only sandbox."""

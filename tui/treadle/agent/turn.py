@@ -30,7 +30,6 @@ from treadle.events import (
     CallFinished,
     CommandProposal,
     Enclosures,
-    FileProposal,
     Finished,
     Notice,
     Replied,
@@ -253,8 +252,7 @@ class Turn:
         return reviewed
 
     def lands_unasked(self, changes: ChangeSet) -> bool:
-        """Whether the level of approval lets these changes through without a review."""
-        return all(self._gate.passes(FileProposal(edit)) for edit in changes)
+        return self._gate.lands_unasked(changes)
 
     def runs_unasked(self, command: str) -> bool:
         return self._gate.passes(CommandProposal(command, str(self.door.workspace.root)))

@@ -4,8 +4,6 @@ A server rereads a request only from the first token that differs from the last 
 retries differ only in their closing question, and the code can be read while the user is still typing.
 """
 
-import json
-import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
@@ -18,8 +16,8 @@ from treadle.guided import wording
 from treadle.guided.merge.excerpt import FileExcerpt
 from treadle.guided.recap import PastTurn, earlier_turns, recap
 from treadle.messages import Chunk, Message, Request, Text, wellformed
+from treadle.protocols.choices import is_whole_value, options_in, read_value, schema_to_send
 from treadle.protocols.thinking import thinking_apart
-from treadle.quoting import fenced_blocks
 
 MAX_CHOICE_TOKENS = 300
 MAX_SHOWN_CHARACTERS = 24_000
@@ -80,7 +78,7 @@ class Briefing:
         if len(options) == 1:
             return options[0]
         answer = await self.fill(question, {"type": "string", "enum": list(options)})
-        found = _options_in(answer, options)
+        found = options_in(answer, options)
         if len(found) == 1:
             return found[0]
         opening = str(answer).lstrip("\"'`*_ \n").casefold()
@@ -90,55 +88,21 @@ class Briefing:
         """Up to `most` of the options. If the answer has none of them, the first."""
         items = {"type": "string", "enum": list(options)}
         answer = await self.fill(question, {"type": "array", "items": items, "minItems": 1, "maxItems": most})
-        return _options_in(answer, options)[:most] or [options[0]]
+        return options_in(answer, options)[:most] or [options[0]]
 
     async def fill(self, question: str, schema: dict[str, Any]) -> Any:
         """A value of this schema. Some servers ignore the schema, and the answer may then be any value or text."""
-        # A bare value is the fewest tokens to wait for, but some OpenAI-compatible servers take only an object.
-        if not self.turn.client.config.backend_kind.bare_schemas:
-            schema = {"type": "object", "properties": {"answer": schema}, "required": ["answer"]}
-            schema["additionalProperties"] = False
+        schema = schema_to_send(schema, bare=self.turn.client.config.backend_kind.bare_schemas)
         text = ""
         reply = self.ask(question, schema=schema, max_tokens=MAX_CHOICE_TOKENS, copying=True)
         with suppress(BrokenReply):
             async with aclosing(reply) as chunks:
                 async for chunk in chunks:
-                    if not isinstance(chunk, Text):
-                        continue
-                    text += chunk.text
-                    # A schema allows any amount of white space after the value, and some models write it.
-                    with suppress(ValueError):
-                        return _unwrap(json.loads(text))
-        return _value_in(text)
+                    if isinstance(chunk, Text):
+                        text += chunk.text
+                    if is_whole_value(text):
+                        break
+        return read_value(text)
 
     def _system(self) -> Message:
         return system_message(self.turn.context, earlier_turns(self.turn.context))
-
-
-def _unwrap(answer: Any) -> Any:
-    if isinstance(answer, dict):
-        return answer.get("answer", answer)
-    return answer
-
-
-def _value_in(text: str) -> Any:
-    """The JSON value in the text's first code block, or else the text."""
-    for block in fenced_blocks(text)[:1]:
-        with suppress(ValueError):
-            return _unwrap(json.loads(block.body))
-    return text.strip()
-
-
-def _options_in(answer: Any, options: Sequence[str]) -> list[str]:
-    """The options that an answer has, in its order. They may stand among other words, and in another letter case."""
-    if answer in options:
-        return [answer]
-    if isinstance(answer, dict):
-        answer = list(answer.values())
-    if isinstance(answer, list):
-        answer = "\n".join(map(str, answer))
-    by_spelling = {option.casefold(): option for option in options}
-    longest_first = "|".join(map(re.escape, sorted(options, key=len, reverse=True)))
-    spellings = re.findall(rf"(?<!\w)(?:{longest_first})(?!\w)", str(answer), re.IGNORECASE)
-    found = [each if each in options else by_spelling.get(each.casefold()) for each in spellings]
-    return list(dict.fromkeys(filter(None, found)))

@@ -45,12 +45,12 @@ def parse():
     add("--thorough", action="store_true", help="give the peers' slow steps and the largest inputs all the runs")
     add("--only", metavar="NAME,…", type=names_among(known), default=[], help=", ".join(known))
     add("--tokens", action="store_true", help="fetch SmolLM2's tokenizer, which later runs then use unasked")
-    add("--host", metavar="URL", type=http_url, help="a real Ollama, for first-token and one-line")
+    add("--host", metavar="URL", type=http_url, help="a real Ollama, for first-token")
     add("--model", metavar="NAME", help="its model")
     options = parser.parse_args()
     wants_model = options.host or options.model or set(options.only) & set(waiting.MEASURES)
     if wants_model and not (options.host and options.model):
-        parser.error("first-token and one-line need both --host and --model")
+        parser.error("first-token needs both --host and --model")
     offered = [name for name in PROGRAMS if options.peers or name not in PEERS]
     options.programs = [name for name in PROGRAMS if name in options.only] or offered
     options.measures = {name for name in MEASURES if name in options.only} or set(MEASURES)
@@ -99,7 +99,7 @@ def main():
     if "index" in options.measures:
         index.measure(figures)
     if real:
-        waiting.measure(figures, real, host, options.model)
+        waiting.measure(figures, host, options.model)
 
     tables = [side_by_side.report(figures, options.programs), sizes.report(figures), index.report(figures)]
     tables += [recording.report(options.runs)] if "recording" in options.measures else []

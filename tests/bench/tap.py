@@ -1,4 +1,4 @@
-"""A tap between treadle and a real Ollama, which notes how long the model spends reading and writing."""
+"""A tap between treadle and a real Ollama, which notes when each answer begins."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 
 from tests.bench.isolation import address
 from tests.bench.terminal import Stuck
-from tests.support.server import ModelServer, OllamaHandler, Reply
+from tests.support.server import ModelServer, OllamaHandler
 
 WINDOW = 8192
 PATIENCE = 600
@@ -18,14 +18,7 @@ PATIENCE = 600
 @dataclass
 class Exchange:
     body: dict
-    sent: float
     first_token: float = 0
-    last_token: float = 0
-    tokens: int = 0
-
-    @property
-    def text(self):
-        return self.body.get("prompt") or "\n".join(message["content"] for message in self.body["messages"])
 
     @property
     def is_choice(self):
@@ -44,12 +37,9 @@ class Tap(OllamaHandler):
         data = self.rfile.read(int(self.headers["Content-Length"]))
         body, exchange = json.loads(data), None
         if (body.get("messages") or body.get("prompt")) and not body.get("_debug_render_only"):
-            self.server.exchanges.append(exchange := Exchange(body, time.monotonic()))
+            self.server.exchanges.append(exchange := Exchange(body))
         with suppress(ConnectionError):
-            if exchange and (reply := self.server.stand_in(exchange)) is not None:
-                self.chat(body, Reply(reply))
-            else:
-                self._forward(data, exchange)
+            self._forward(data, exchange)
 
     def _forward(self, data, exchange):
         with closing(_connect(self.server.host)) as connection:
@@ -57,18 +47,17 @@ class Tap(OllamaHandler):
             response = connection.getresponse()
             self.start(response.status, response.headers["Content-Type"])
             for line in response:
-                if exchange:
-                    exchange.last_token = time.monotonic()
-                    exchange.first_token = exchange.first_token or exchange.last_token
-                    exchange.tokens += 1
+                if exchange and not exchange.first_token:
+                    exchange.first_token = time.monotonic()
                 self.wfile.write(line)
 
 
 @contextmanager
-def tapped(host, stand_in=lambda exchange: None):
-    """A server whose `exchanges` lists the requests. Where `stand_in` gives a reply, the model is not asked."""
+def tapped(host):
+    """A server whose `exchanges` lists the requests."""
     with ModelServer(handler=Tap) as tap:
-        tap.host, tap.stand_in, tap.exchanges = host, stand_in, []
+        tap.host = host
+        tap.exchanges = []
         yield tap
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.bench.scores import bugs, commits, intent, repositories, wording
+from tests.bench.scores import bugs, commits, intent, long_functions, repositories, wording
 from tests.bench.scores.__main__ import main, parse
 from tests.bench.scores.repositories import git, track
-from tests.bench.scores.runs import CannotMeasure
+from tests.bench.scores.runs import CannotMeasure, read_cases
 from tests.support.driver import write
 from tests.support.server import MODEL, Reply, call
 
@@ -82,6 +82,15 @@ def test_a_commit_comes_out_of_the_simulated_model_byte_for_byte(tmp_path):
     case = {"repo": "someone/shop", "commit": fix, "files": [{"path": "tax.py", "changes": changes}]}
 
     assert commits.play(case, parse(["--repos", str(tmp_path)]), 100, hint="definition").fault == ""
+
+
+def test_a_change_to_a_long_function_is_judged_by_what_the_function_then_does():
+    case = next(case for case in read_cases("one-line.jsonl") if case["id"] == "access-errors")
+    source = long_functions.source_of(case)
+
+    assert long_functions.fault_of(case, source.replace(">= 400", "> 499")) == ""
+    assert long_functions.fault_of(case, source.replace(">= 400", "> 500")) == "wrong"
+    assert long_functions.fault_of(case, source) == "unchanged"
 
 
 def test_a_missing_clone_is_named(tmp_path):

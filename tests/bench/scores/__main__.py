@@ -15,6 +15,7 @@ import argparse
 import os
 import re
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from tests.bench.scores.sets import SETS
 from tests.support.driver import TREADLE
 
 NAMES = [case_set.name for case_set in SETS]
-HEADS = ["Set", "Model", "Score", "Of the rest", "Limit a case", "Time"]
+HEADS = ["Set", "Model", "Score", "Of the rest", "Limit a case", "Median time"]
 
 
 def set_names(text):
@@ -149,8 +150,8 @@ def row_of(case_set, results, options):
         model = options.model
     score = f"{faults.count('')} of {len(results)}"
     notes = [f"{faults.count(fault)} {fault}" for fault in case_set.noted_faults if fault in faults]
-    spent = sum(result.seconds for result in results)
-    return [title, model, score, ", ".join(notes), f"{case_set.seconds} s", f"{spent:,.0f} s"]
+    median = statistics.median(result.seconds for result in results)
+    return [title, model, score, ", ".join(notes), f"{case_set.seconds} s", f"{median:.1f} s"]
 
 
 def conditions_of(subject, chosen, options):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tests.bench.scores import bugs, commits, intent, repairs, tasks, wording
+from tests.bench.scores import bugs, commits, intent, long_functions, repairs, tasks, wording
 from tests.bench.scores.runs import TIMED_OUT, read_cases
 
 TASK_PROGRAMS = ("bash", "node", "gcc")
@@ -28,6 +28,18 @@ def _tasks(name, title, file, play=tasks.play, seconds=60, is_published=True):
     return CaseSet(name, title, read_cases(file), play, seconds, is_published=is_published, programs=TASK_PROGRAMS)
 
 
+def _long_functions(name, title):
+    return CaseSet(
+        name,
+        title,
+        read_cases(f"{name}.jsonl"),
+        long_functions.play,
+        seconds=240,
+        programs=("node",),
+        noted_faults=(long_functions.WRONG, TIMED_OUT),
+    )
+
+
 def _commits(hint, title):
     return CaseSet(
         f"commits-{hint}",
@@ -45,6 +57,8 @@ SETS = (
     _tasks("tasks", "Small tasks", "tasks.jsonl"),
     _tasks("tool-loop", "Small tasks in the tool loop", "tasks.jsonl", tasks.play_in_tool_loop, seconds=120),
     _tasks("more-tasks", "More small tasks", "tasks-more.jsonl", is_published=False),
+    _long_functions("one-line", "One-line changes in long functions"),
+    _long_functions("several-lines", "Changes to several lines of long functions"),
     CaseSet(
         "wording", "Telling a question, a change and a repair apart", read_cases("wording.jsonl"), wording.play, 180
     ),

@@ -187,4 +187,4 @@ async def test_a_failure_outlasts_compaction_only_until_a_later_run_passes(proje
         await driver.ask()
     sent = "\n".join(message["content"] for message in server.chats[-1]["messages"])
     assert ("8 failed" in sent) == is_kept
-    assert "before the messages that follow, so some may no longer hold:\nNothing is edited." in sent
+    assert "so some may no longer hold.\n\nNotes on the work so far:\nNothing is edited." in sent

@@ -29,7 +29,9 @@ from treadle.shell.output import telling_lines
 from treadle.tools.skills import SKILL_TOOL_NAME
 
 _QUESTION = "Summarise the work above in a few sentences: what was learned, what was done, and what is left to do."
-_NOTES = "\n\nNotes on only the part before the messages that follow, so some may no longer hold:\n"
+_SCOPE = "\n\nThe notes below cover only the part before the messages that follow, so some may no longer hold."
+_NOTES = "\n\nNotes on the work so far:\n"
+"""The notes of a stored summary are found by this heading."""
 _TELLING_LINES = 10
 _SHORTEST_REQUEST = 20
 
@@ -199,7 +201,9 @@ class _Compactor:
         if changed:
             lines.append(f"\nFiles changed up to now: {', '.join(changed[-20:])}")
         digest = "\n".join(lines)
-        return digest + _NOTES + notes if notes else digest
+        if not notes:
+            return digest
+        return digest + _SCOPE + _NOTES + notes
 
     async def _summarise(self, recent: int, focus: str) -> str:
         """The model's notes on the conversation. If it gives none, a list of the calls stands in."""

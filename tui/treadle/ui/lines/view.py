@@ -91,6 +91,7 @@ class BlockView(ScrollView, can_focus=True):
         self._painted: list[Row] = []
         self._thumb = (0, 0, 0)
         self._width = 0
+        self._painted_size = Size(0, 0)
         self._scrolling_itself = False
 
     def set_blocks(self, blocks: Iterable[Block], follow: bool = False) -> None:
@@ -205,10 +206,17 @@ class BlockView(ScrollView, can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Textual keeps a strip for each row of the screen, so a scroll of one row would make them all anew."""
+        self._notice_new_size()
         if len(self._strips) > 4 * self.size.height:
             self._strips.clear()
         top, selection = self.scroll_offset.y, self.text_selection
         return [self._strip(top + y, selection).crop(crop.x, crop.right) for y in crop.line_range]
+
+    def _notice_new_size(self) -> None:
+        """Textual sends no `Resize` to a widget whose new size was looked up between a scroll and the next layout."""
+        if self.size != self._painted_size:
+            self._painted_size = self.size
+            self.post_message(events.Resize(self.size, self.virtual_size))
 
     def render_line(self, y: int) -> Strip:
         """Only the mouse asks for this, to find the character under it."""

@@ -2,11 +2,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.segment import Segment
+from textual.app import App
 
+from tests.support.screen import until
 from treadle.changes.edit import FileEdit
 from treadle.config import Folders
 from treadle.ui.lines.rows import wrap, wrap_code
 from treadle.ui.lines.streams import MarkdownStream
+from treadle.ui.lines.view import BlockView
 from treadle.ui.review.diff import diff_blocks
 from treadle.ui.review.ticks import Diff
 from treadle.ui.theme import load_theme
@@ -104,3 +107,21 @@ def test_a_hunk_names_a_definition_only_from_inside_it():
 def test_the_diff_shows_a_change_of_line_end():
     rows = [row.text for row in drawn(diff_blocks([Diff(FileEdit("a", b"x\ny\n", b"x\r\ny"), True)], False, False))]
     assert rows[-2:] == ["    1 + x␍", "    2 + y  (no line end)"]
+
+
+async def test_a_view_that_opens_between_a_scroll_and_the_next_layout_is_drawn():
+    view = BlockView(PALETTE)
+    view.display = False
+    blocks = []
+    MarkdownStream(blocks).feed("Hello\n")
+    async with App().run_test() as pilot:
+        screen = pilot.app.screen
+        await screen.mount(view)
+        await pilot.pause()
+
+        # This is Textual's first step after a scroll. The order of events cannot be arranged from outside.
+        screen._compositor.reflow_visible(screen, screen.size)
+        view.display = True
+        view.set_blocks(blocks)
+
+        await until(pilot, "Hello")

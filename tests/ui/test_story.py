@@ -100,17 +100,6 @@ async def test_a_file_shows_as_it_is_generated_and_escape_keeps_the_partial_text
     assert contents(project) == {}
 
 
-async def test_a_pane_that_opens_between_a_scroll_and_the_next_layout_is_drawn(project, server):
-    async with running(project, server) as user:
-        await user.idle()
-        screen = user.app.screen
-        # This is Textual's first step after a scroll. The order of events cannot be arranged from outside.
-        screen._compositor.reflow_visible(screen, screen.size)
-        user.panes.review.remove_class("empty")
-        user.panes.review.add_draft("a.py", "first = 1\n")
-        await user.sees("1 + first = 1")
-
-
 async def test_when_the_server_fails_the_cause_is_shown_and_the_prompt_is_kept(project, server):
     async with running(project, server, model="nope") as user:
         await user.sees("no model 'nope'")

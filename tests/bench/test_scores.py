@@ -33,7 +33,7 @@ def test_a_task_is_scored_once_and_the_table_names_what_was_measured(scores, ser
     requests = len(server.chats)
     second = scores("--only", "held-out", "--cases", "zh-day", "--hardware", "a loom")
 
-    assert f"| Small tasks, held out (part of 20) | {MODEL} | 1 of 1 |  | 60 s |" in first.out
+    assert f"| Small tasks, held out (part of 20) | {MODEL} | 1 of 1 |  | 180 s |" in first.out
     assert "Measured: treadle " in first.out
     assert f"Model: {MODEL} on Ollama 0.24.0.\nHardware: a loom." in first.out
     assert "zh-day: right\n" in first.err

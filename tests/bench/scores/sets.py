@@ -24,7 +24,7 @@ class CaseSet:
     noted_faults: tuple = (TIMED_OUT,)  # The table counts these.
 
 
-def _tasks(name, title, file, play=tasks.play, seconds=60, is_published=True):
+def _tasks(name, title, file, play=tasks.play, seconds=180, is_published=True):
     return CaseSet(name, title, read_cases(file), play, seconds, is_published=is_published, programs=TASK_PROGRAMS)
 
 

@@ -1,6 +1,8 @@
 """The command line. Each subcommand is a module with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -36,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and sys.getfilesystemencoding() == "ascii":
         # Python would garble every other character in arguments and file names, and only a new start changes that.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    _collect_garbage_seldom()
     words = list(sys.argv[1:] if argv is None else argv)
     if "_ARGCOMPLETE" in os.environ:
         import_module("treadle.cli.completion").complete()
@@ -48,6 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "run":
         return _noting_failure(words)
     return _run_subcommand(name, words)
+
+
+def _collect_garbage_seldom() -> None:
+    """Start-up makes many objects and little garbage, and at exit there is no need to look through them."""
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def _noting_failure(words: list[str]) -> int:

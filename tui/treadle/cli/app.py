@@ -35,9 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise TreadleError("The app needs a terminal. In a script, use `treadle run PROMPT`.")
 
-    # Start-up makes many objects and little garbage. The main screen switches collecting on after the first paint.
+    # The main screen switches collecting on after the first paint.
     gc.disable()
-    gc.set_threshold(50_000, 20, 100)
     # Background threads list, search and diff. The keyboard should not wait long for its turn among them.
     sys.setswitchinterval(0.001)
 

@@ -6,6 +6,7 @@ the project's `.jedi` settings, and its cache goes into a temporary folder.
 """
 
 import ast
+import gc
 import subprocess
 import sys
 import tempfile
@@ -189,6 +190,9 @@ def _members(node: ast.ClassDef) -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
+    # jedi keeps nearly all that it makes, so looking for garbage, now or at exit, only takes time.
+    gc.set_threshold(500_000)
     _job = msgspec.json.decode(sys.stdin.buffer.read(), type=_Job)
     _resolver = _Resolver(_job)
     sys.stdout.buffer.write(msgspec.json.encode([_resolver.answer(each) for each in _job.questions]))
+    gc.freeze()

@@ -139,3 +139,12 @@ def test_an_ascii_locale_garbles_no_prompt_file_name_or_ignore_rule(run, server,
     done = run("List the cafés", env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert (done.returncode, server.chats[0]["messages"][-1]["content"]) == (0, "List the cafés")
     assert sorted(server.told.split()) == [".gitignore", "café.txt"]
+
+
+def test_a_data_folder_that_a_command_makes_on_its_way_is_private(project, tmp_path, monkeypatch):
+    data = tmp_path / "new" / "treadle"
+    monkeypatch.setenv("TREADLE_HOME", str(data))
+    (project / "tax.py").write_text("def vat(net):\n    return net * 0.19\n")
+
+    assert "vat" in treadle("find", "vat", cwd=project).stdout
+    assert data.stat().st_mode & 0o777 == 0o700

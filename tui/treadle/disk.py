@@ -79,5 +79,8 @@ def remove_staged(path: Path) -> None:
 
 
 def private_folder(path: Path) -> Path:
-    path.mkdir(mode=PRIVATE_FOLDER, parents=True, exist_ok=True)
+    """The folders above it that are missing are made private too."""
+    if not path.parent.exists():
+        private_folder(path.parent)
+    path.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
     return path

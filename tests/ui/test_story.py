@@ -112,3 +112,9 @@ async def test_when_the_server_fails_the_cause_is_shown_and_the_prompt_is_kept(p
         server.play(Reply(status=500, error="out of memory [/x]"))
         await user.press("enter")
         await user.sees("out of memory [/x]", lambda: user.panes.prompt.text == "My long prompt")
+
+
+async def test_with_a_guided_model_the_status_names_the_window_and_counts_nothing(project, server):
+    async with running(project, server, protocol="plain", num_ctx=8192) as user:
+        await user.sees("8k window")
+        assert "0/8k" not in user.screen

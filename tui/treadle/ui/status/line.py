@@ -66,7 +66,10 @@ class Status(Static):
     def _figures(self) -> list[Content]:
         usage = self._usage
         figures = []
-        if usage.window:
+        if usage.window and not usage.context_tokens:
+            # A guided model is sent no conversation, so between turns there is nothing to count.
+            figures.append(Content.styled(f"{short_count(usage.window)} window", "$muted"))
+        elif usage.window:
             used = f"{short_count(usage.context_tokens)}/{short_count(usage.window)}"
             nearly_full = usage.context_tokens > _FULL * usage.window
             figures.append(Content.styled(used, "$warning" if nearly_full else "$muted"))

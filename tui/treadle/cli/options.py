@@ -15,7 +15,7 @@ _OFF = ("", "0", "false", "no", "off")
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="NAME", help="default: the one used last")
+    parser.add_argument("--model", metavar="NAME", help="default: the one that you picked last")
     parser.add_argument("--host", metavar="URL", help="the model server")
     parser.add_argument("--backend", choices=get_args(BackendName), help="the kind of server (default: ollama)")
     parser.add_argument("--env-file", metavar="FILE", type=Path, help="read server settings from this file")

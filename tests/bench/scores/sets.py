@@ -35,6 +35,7 @@ def _long_functions(name, title):
         read_cases(f"{name}.jsonl"),
         long_functions.play,
         seconds=240,
+        is_published=False,
         programs=("node",),
         noted_faults=(long_functions.WRONG, TIMED_OUT),
     )

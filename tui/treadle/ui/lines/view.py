@@ -91,7 +91,7 @@ class BlockView(ScrollView, can_focus=True):
         self._painted: list[Row] = []
         self._thumb = (0, 0, 0)
         self._width = 0
-        self._painted_size = Size(0, 0)
+        self._known_size = Size(0, 0)
         self._scrolling_itself = False
 
     def set_blocks(self, blocks: Iterable[Block], follow: bool = False) -> None:
@@ -161,6 +161,7 @@ class BlockView(ScrollView, can_focus=True):
         self._show_from(_START)
 
     def on_resize(self) -> None:
+        self._known_size = self.size
         was_in_sight = self.cursor is not None and self._is_in_sight(self.cursor, len(self._painted))
         if self.scrollable_content_region.width != self._width:
             self._width = self.scrollable_content_region.width
@@ -214,8 +215,8 @@ class BlockView(ScrollView, can_focus=True):
 
     def _notice_new_size(self) -> None:
         """Textual sends no `Resize` to a widget whose new size was looked up between a scroll and the next layout."""
-        if self.size != self._painted_size:
-            self._painted_size = self.size
+        if self.size != self._known_size:
+            self._known_size = self.size
             self.post_message(events.Resize(self.size, self.virtual_size))
 
     def render_line(self, y: int) -> Strip:

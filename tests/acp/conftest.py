@@ -13,7 +13,7 @@ def shared_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def environment(shared_home):
-    return {"TREADLE_HOME": str(shared_home), "HOME": str(shared_home / "user")}
+    return {"TREADLE_HOME": str(shared_home), "HOME": str(shared_home / "user"), "TREADLE_SANDBOX": "off"}
 
 
 @pytest.fixture

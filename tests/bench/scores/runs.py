@@ -94,11 +94,14 @@ class Project:
         except subprocess.TimeoutExpired as cut_off:
             status = None
             output = cut_off.stdout or b""
+            log = cut_off.stderr or b""
         else:
             status = done.returncode
             output = done.stdout
-            if self.options.verbose or status not in ORDINARY_STATUSES:
-                print((done.stdout + done.stderr).decode(errors="replace"), file=sys.stderr)
+            log = done.stderr
+        has_crashed = status is not None and status not in ORDINARY_STATUSES
+        if self.options.verbose or has_crashed:
+            print((output + log).decode(errors="replace"), file=sys.stderr)
         return Run(status, output.decode(errors="replace"), time.monotonic() - began)
 
     def succeeds(self, command, seconds):

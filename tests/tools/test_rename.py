@@ -47,6 +47,17 @@ async def test_a_rename_builds_on_the_earlier_writes_of_its_reply(project, serve
     }
 
 
+async def test_a_rename_that_is_sent_for_each_file_is_made_once_and_does_not_fail(project, server):
+    write(project, {"a.py": "def f():\n    pass\n", "b.py": "from a import f\n"})
+    calls = [("rename_symbol", {"path": path, "name": "f", "new_name": "h"}) for path in ("a.py", "b.py")]
+    server.play(Reply(calls=calls))
+    async with Driver(project, server, whole_sets=True) as driver:
+        await driver.ask()
+    assert texts(project) == {"a.py": "def h():\n    pass\n", "b.py": "from a import h\n"}
+    assert [result.status for result in driver.results] == ["ok", "ok"]
+    assert driver.proposals[0].note == ""
+
+
 async def test_the_model_is_told_of_a_collision(project, server):
     write(project, unmarked(FILES))
     server.play(rename("shop.py", "calc", "items"), RENAME)

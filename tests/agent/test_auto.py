@@ -82,7 +82,8 @@ async def test_a_small_slow_model_starts_guided_without_thinking(project, speed,
         async with Driver(project, server, **flags) as driver:
             await driver.ask("What does rate do?")
             assert driver.agent.overview().protocol_in_use == protocol
-    assert server.chats[-1].get("think") == think
+    answered = [chat for chat in server.chats if "format" not in chat]
+    assert answered[-1].get("think") == think
 
 
 async def test_the_speed_probe_is_rendered_as_the_guided_requests_after_it_are(project):

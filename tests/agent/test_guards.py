@@ -94,6 +94,50 @@ async def test_the_review_points_out_lost_definitions_and_a_gutted_file(project,
     assert driver.proposals[0].warnings == ("Removes f1, f2, f3", "Removes most of the file: 16 lines become 2")
 
 
+SETTINGS = "[mail]\nserver = smtp.example.org\nretries = 3\nsigned = yes\n"
+HALVE = "def halve(x):\n    return x / 2\n"
+
+
+def small_driver(project, server, approve="edits"):
+    server.models = [model(parameters=3 * 10**9)]
+    return Driver(project, server, approve=approve, protocol="native")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "loss"),
+    [
+        ("mail.ini", SETTINGS, "retries = 5\n", "3 of its 4 lines"),
+        ("sums.py", HALVE, "def negate(x):\n    return -x\n", "halve"),
+    ],
+)
+async def test_a_small_model_s_unreviewed_overwrite_goes_back_once_for_a_loss(project, server, name, old, new, loss):
+    write(project, {name: old})
+    overwrite = call("write_to_file", path=name, content=new)
+    server.play(overwrite, overwrite)
+    async with small_driver(project, server) as driver:
+        await driver.ask(f"Change @{name}")
+    assert [result.status for result in driver.results] == ["failed", "ok"]
+    assert f"would lose {loss}" in driver.results[0].result
+    assert contents(project) == {name: new.encode()}
+
+
+@pytest.mark.parametrize(
+    ("reply", "approve"),
+    [
+        (call("write_to_file", path="mail.ini", content="retries = 5\n"), "none"),
+        (call("write_to_file", path="mail.ini", content="[mail]\nretries = 5\n"), "edits"),
+        (call("replace_in_file", path="mail.ini", old_text=SETTINGS, new_text="retries = 5\n"), "edits"),
+    ],
+    ids=["it is reviewed", "half of it stays", "the rest is quoted"],
+)
+async def test_a_small_model_may_shorten_a_file_at_once(project, server, reply, approve):
+    write(project, {"mail.ini": SETTINGS})
+    server.play(reply)
+    async with small_driver(project, server, approve) as driver:
+        await driver.ask("Shorten @mail.ini")
+    assert [result.status for result in driver.results] == ["ok"]
+
+
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n"
 
 

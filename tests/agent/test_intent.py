@@ -4,13 +4,14 @@ import pytest
 
 from tests.support.doubtful import DELETE, EDIT, MEANT, PATCH, SHOWN
 from tests.support.driver import Driver, contents, write
-from tests.support.patches import FILES, RAKU, hermes
+from tests.support.patches import FILES, RAKU, fence, hermes
 from tests.support.server import MODEL, Reply, model
 from treadle.events import ActionProposal, Decision, Notice
 
 UNCHANGED = {name: text.encode() for name, text in FILES.items()}
 EDITED = UNCHANGED | {"clay.txt": RAKU["clay.txt"].encode()}
 FOR_EXAMPLE = ["For example:", "Per esempio:", "Na przykład:", "예를 들어:", "例如：", "**Zum Beispiel:**"]
+DELETING_DIFF = f"--- a/q.sql\n+++ /dev/null\n@@ -1 +0,0 @@\n-{FILES['q.sql']}"
 OFFERS = ["Shall I apply it?", "Soll ich das anwenden?", "要应用吗？", "هل أطبقه؟"]
 
 
@@ -57,13 +58,45 @@ async def test_what_the_model_says_it_means_is_carried_out(project, server, repl
     assert contents(project) != UNCHANGED
 
 
-@pytest.mark.parametrize(("approved", "expected"), [(True, EDITED), (False, UNCHANGED)])
-async def test_a_small_model_s_word_is_put_to_the_user(project, server, approved, expected):
+async def play_small(project, server, *replies, decisions=()):
     server.models = [model(parameters=3 * 10**9)]
-    replies = (f"Voici :\n{EDIT}", '"apply"')
-    driver = await play(project, server, *replies, decisions=[Decision(approved)], protocol="xml")
+    return await play(project, server, *replies, decisions=decisions, protocol="xml")
+
+
+async def test_a_small_model_is_believed_about_an_edit(project, server):
+    driver = await play_small(project, server, f"Voici :\n{EDIT}", '"apply"')
+    assert (driver.proposals, contents(project)) == ([], EDITED)
+
+
+@pytest.mark.parametrize(("approved", "expected"), [(True, EDITED), (False, UNCHANGED)])
+async def test_a_small_model_s_edit_that_may_be_an_offer_is_put_to_the_user(project, server, approved, expected):
+    replies = (f"Voici :\n{EDIT}Je l'applique ?", '"apply"')
+    driver = await play_small(project, server, *replies, decisions=[Decision(approved)])
     assert [type(proposal) for proposal in driver.proposals] == [ActionProposal]
     assert contents(project) == expected
+
+
+@pytest.mark.parametrize("reply", [f"Voici :\n{DELETE}", f"Voici :\n{fence(DELETING_DIFF)}Voilà."])
+async def test_a_small_model_s_deletion_is_always_put_to_the_user(project, server, reply):
+    driver = await play_small(project, server, reply, '"apply"', decisions=[Decision(False)])
+    assert [type(proposal) for proposal in driver.proposals] == [ActionProposal]
+    assert contents(project) == UNCHANGED
+
+
+async def test_a_small_model_that_only_reports_a_change_is_asked_to_make_it(project, server):
+    driver = await play_small(project, server, "I have changed it.", '"change"', EDIT)
+    assert [notice.text for notice in driver.of(Notice)] == ["No file has been changed. Asking the model to go on."]
+    assert contents(project) == EDITED
+
+
+async def test_a_small_model_that_still_changes_nothing_is_asked_only_once(project, server):
+    await play_small(project, server, "I have changed it.", '"change"', "It was right already.")
+    assert (len(server.chats), contents(project)) == (3, UNCHANGED)
+
+
+async def test_a_small_model_s_answer_to_a_question_ends_the_turn(project, server):
+    driver = await play_small(project, server, "It lists three clays.", '"question"')
+    assert (len(server.chats), driver.of(Notice)) == (2, [])
 
 
 async def test_the_model_may_mean_only_the_last_of_several(project, server):

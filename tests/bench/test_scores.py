@@ -54,7 +54,7 @@ def test_a_run_goes_on_with_the_cases_that_this_commit_and_model_lack(scores, se
     printed = scores("--only", "intent")
 
     assert len(server.chats) == 3 + len(intent.cases()) - 1
-    assert f"| Saying whether a call was meant | {MODEL} | 10 of 20 |" in printed.out
+    assert f"| Saying whether a call was meant | {MODEL} | 15 of 35 |" in printed.out
     assert "shown-1: answered apply" in printed.err
 
 

@@ -19,6 +19,7 @@ from treadle.agent.commands import Author, keep_output, run_recorded, with_undo_
 from treadle.agent.dry_runs import review_dry_run
 from treadle.agent.gate import Gate
 from treadle.agent.review import Review, Reviewed
+from treadle.agent.send_backs import SendBacks
 from treadle.agent.writes import Writes
 from treadle.changes.changeset import ChangeSet
 from treadle.changes.edit import FileEdit
@@ -74,8 +75,7 @@ class Calls:
         self._gate = gate
         self._stream = stream
         self._author = author
-        self._sent_back: set[str] = set()
-        """The files whose latest change went back to the model for a syntax error."""
+        self._send_backs = SendBacks()
 
     def offered(self) -> list[Tool]:
         return [tool for tool in self._tools.values() if tool.offered() and (tool.plans or not self.planning)]
@@ -90,7 +90,9 @@ class Calls:
             return False
         return True
 
-    async def run(self, calls: Sequence[ToolCall], most: int, room: int) -> AsyncGenerator[Batch]:
+    async def run(
+        self, calls: Sequence[ToolCall], most: int, room: int, from_small_model: bool
+    ) -> AsyncGenerator[Batch]:
         """One result may take `most` characters, and all of them together `room`."""
         self._project.door.start_reply()
         with_output = [call for call in calls if not self._writes(call)]
@@ -101,7 +103,7 @@ class Calls:
             call = calls[done]
             repeats_last = done > 0 and call == calls[done - 1]
             if self._writes(call):
-                batch = await self._run_writes(self._leading_writes(calls[done:]), budget)
+                batch = await self._run_writes(self._leading_writes(calls[done:]), budget, from_small_model)
             elif self._reads(call):
                 reads = list(takewhile(self._reads, calls[done:]))
                 batch = Batch(reads, await self._run_reads(reads, most, share * len(reads)))
@@ -182,13 +184,15 @@ class Calls:
             run, call, command, self._author, self._project, self._journal, self._stream, pending.proposal
         )
 
-    async def _run_writes(self, calls: Sequence[ToolCall], budget: int) -> Batch:
+    async def _run_writes(self, calls: Sequence[ToolCall], budget: int, from_small_model: bool) -> Batch:
         writes = Writes(calls, Staging(self._project.buffers))
         for position, call in enumerate(calls):
             if self._writes(call):
                 await self._stage(call, position, writes, budget)
         review = Review(self._project, self._journal, self._gate, self._stream, budget)
-        await self._send_back_syntax_errors(writes, review)
+        await self._send_backs.syntax_errors(writes, review)
+        if from_small_model and self._gate.lands_unasked(writes.changes):
+            await self._send_backs.lossy_overwrites(writes, review)
         self._hold_back_doubts(writes)
         changes = writes.changes
         reviewed = await review.run(changes, writes.calls_by_path(), self._incomplete_note(writes))
@@ -218,18 +222,6 @@ class Calls:
             prepared = _failure(call, error)
         assert isinstance(prepared, Result), "a tool that writes gives changes or a result"
         writes.end_early(position, prepared)
-
-    async def _send_back_syntax_errors(self, writes: Writes, review: Review) -> None:
-        """A new syntax error goes back to the model once. If it comes again, the review shows it."""
-        for edit in writes.changes:
-            error = await review.syntax_error(edit)
-            if error and edit.path not in self._sent_back:
-                self._sent_back.add(edit.path)
-                cause = f"this would give {edit.path} a syntax error, {error}"
-                writes.withdraw(edit.path, reports.failure(f"Not written: {cause}. Fix it and send it again."))
-            elif not error:
-                self._sent_back.discard(edit.path)
-        self._sent_back.difference_update(writes.changes.paths)
 
     def _hold_back_doubts(self, writes: Writes) -> None:
         """With nobody to tick a hunk that is in doubt, its call lands whole or not at all."""

@@ -53,6 +53,7 @@ class _ToolLoop:
         self._was_nudged = False
         self._loose_ends = _LooseEnds()
         self._was_asked_what_it_meant = False
+        self._is_change_wanted: bool | None = None
 
     async def run(self) -> Finished | None:
         turn = self._turn
@@ -71,7 +72,7 @@ class _ToolLoop:
                 self._client.choice.fall_back("plain")
                 turn.emit(Notice(f"{cause}, so treadle guides it from here.", "warning"))
                 return None
-            if ending := self._ending(reply, outcome):
+            if ending := await self._ending(reply, outcome):
                 return ending
         return Finished("step_limit", f"Stopped at the limit of {steps} steps. Ask it to go on, or raise --max-steps.")
 
@@ -140,11 +141,17 @@ class _ToolLoop:
         if reply.fault or reply.message.calls or self._turn.planning or self._was_asked_what_it_meant:
             return ""
         printed_code = any(fenced_blocks(reply.message.content))
-        if printed_code and await wants_change(self._turn):
+        if printed_code and await self._wants_change():
             return "The model printed code and made no call"
         return ""
 
-    def _ending(self, reply: Reply, outcome: Outcome) -> Finished | None:
+    async def _wants_change(self) -> bool:
+        """The model is asked this only once in a turn."""
+        if self._is_change_wanted is None:
+            self._is_change_wanted = await wants_change(self._turn)
+        return self._is_change_wanted
+
+    async def _ending(self, reply: Reply, outcome: Outcome) -> Finished | None:
         """How the turn ends, if it does. Where it goes on without a call, the model is told why."""
         if outcome.looping:
             return Finished("loop", f"Stopped: the model made the same call {STOP_AT} times. Try other words.")
@@ -154,7 +161,7 @@ class _ToolLoop:
         if reply.fault:
             self._ask_again(reply.fault)
             return None
-        if reply.message.calls or self._turn.waiting or self._nudge(reply.message):
+        if reply.message.calls or self._turn.waiting or await self._nudge(reply.message):
             return None
         if left_out := self._loose_ends.left_out:
             return Finished("unchanged", left_out)
@@ -173,22 +180,29 @@ class _ToolLoop:
             turn.emit(Notice("The server keeps failing to parse this model's calls: switched to xml.", "warning"))
         turn.tell(f"{fault.cause} {fault.advice}".strip() + quote, fault.cause)
 
-    def _nudge(self, message: Message) -> bool:
+    async def _nudge(self, message: Message) -> bool:
         """Once a turn, a model that stops with work undone is asked to go on or to say why not."""
         if self._was_nudged or self._turn.planning:
             return False
         if ends_in(message.content, COLONS):
             cause = "The reply announced a step and made no call."
             request = "Make the call now, or say that nothing is left to do."
-        else:
-            cause = self._loose_ends.describe()
+        elif cause := self._loose_ends.describe():
             request = "Go on, and tick off what is done. If you cannot, say why."
-        if not cause:
+        elif await self._skipped_the_change():
+            cause = "No file has been changed."
+            request = "Words alone change nothing. Make the call that changes it now, or say why not."
+        else:
             return False
         self._was_nudged = True
         self._turn.emit(Notice(f"{cause} Asking the model to go on."))
         self._turn.tell(f"{cause} {request}", cause)
         return True
+
+    async def _skipped_the_change(self) -> bool:
+        """A small model often reports a change that it never made."""
+        has_tried = self._has_proposed or self._loose_ends.has_acted or self._was_asked_what_it_meant
+        return self._client.choice.is_small and not has_tried and await self._wants_change()
 
 
 class _LooseEnds:
@@ -198,6 +212,8 @@ class _LooseEnds:
         self._open_steps: list[str] = []
         self._failing_check = ""
         self._user_said_no = False
+        self.has_acted = False
+        """Whether a command was run, or something was refused."""
         self.left_out = ""
         """Why a change was not written unattended, unless the model has made another since."""
 
@@ -208,6 +224,8 @@ class _LooseEnds:
         if results:
             self._user_said_no = any(result.status == "refused" for result in results)
         for result in results:
+            if result.run or result.status == "refused":
+                self.has_acted = True
             if result.in_doubt:
                 self.left_out = result.body
             if result.check and result.check.written:

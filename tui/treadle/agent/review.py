@@ -134,6 +134,10 @@ class Review:
         risks = await self._assess(edit)
         return risks.error
 
+    async def removed_definitions(self, edit: FileEdit) -> Sequence[str]:
+        risks = await self._assess(edit)
+        return risks.removed
+
     # 1. Rebasing
 
     def _rebase(self, edits: Sequence[FileEdit]) -> list[FileEdit]:

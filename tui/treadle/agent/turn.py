@@ -212,7 +212,9 @@ class Turn:
         """Run the calls of the latest reply. Each result is saved as soon as it is known, with what the tests show."""
         results: list[Result] = []
         proposed = False
-        async for batch in self._calls.run(calls, self.context.budget, self.context.room):
+        # The user's own command can run before there is a model.
+        is_small = self.client.model is not None and self.client.choice.is_small
+        async for batch in self._calls.run(calls, self.context.budget, self.context.room, is_small):
             try:
                 has_run_something = any(result.run or result.check for result in batch.results)
                 if with_evidence and has_run_something:

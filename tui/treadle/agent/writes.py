@@ -91,7 +91,7 @@ class Writes:
         results |= self._ended
         for position in self._failed():
             if others := self._others_that_landed(position, reviewed):
-                advice = f"Your other changes to {others} are in, so send only this one again."
+                advice = f"Your other changes to {others} are in. Send this one again only if it is still needed."
                 results[position] = replace(results[position], advice=advice)
         positions = sorted(results)
         checked = reviewed.with_check([results[position] for position in positions])

@@ -97,7 +97,7 @@ class Jobs:
         if id in self._jobs:
             return self._jobs[id]
         if not self._jobs:
-            raise Refusal(f"There is no job {id}. None was started.")
+            raise Refusal(f"There is no job {id}. None was started. If the task is done, say so and make no call.")
         known = ", ".join(map(str, self._jobs))
         raise Refusal(f"There is no job {id}. Give one of these: {known}.")
 

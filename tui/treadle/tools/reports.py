@@ -8,6 +8,7 @@ from treadle.messages import Status
 from treadle.tools.result import Result
 
 _VERBS = {"A": "Created", "M": "Updated", "D": "Deleted"}
+_MAY_STOP = "If the task is done, say so and make no call."
 
 
 def rejection(text: str, decision: Decision) -> Result:
@@ -19,13 +20,19 @@ def rejection(text: str, decision: Decision) -> Result:
 
 
 def no_change(text: str) -> Result:
-    return Result(text, "no change", needless=True)
+    return Result(text, "no change", advice=_MAY_STOP, needless=True)
 
 
 def in_doubt(edit: FileEdit) -> Result:
     reasons = " ".join(dict.fromkeys(edit.doubted.values()))
     body = f"Nothing was written, since a part of the change to {edit.path} is in doubt. {reasons}"
     return Result(body, "in doubt", "failed", advice="Look at those lines, and edit each file yourself.", in_doubt=True)
+
+
+def lossy_overwrite(path: str, loss: str) -> Result:
+    body = f"Not written: content replaces all of {path}, which would lose {loss}."
+    advice = "Unless the user asked for that, send the whole file with all that should stay, or use replace_in_file."
+    return Result(body, "failed", "failed", advice=advice)
 
 
 def held_back(edit: FileEdit) -> Result:

@@ -92,6 +92,18 @@ def test_the_first_paint_imports_neither_ollama_nor_an_extra():
     assert ("textual" in loaded, loaded & heavy) == (True, set())
 
 
+def test_the_app_still_ends_after_a_sigcont_that_followed_no_suspension(project, server):
+    server.play("Greetings from Quito.")
+    with Terminal(TREADLE, "--host", server.url, cwd=project) as terminal:
+        terminal.sees("Ask, or /")
+        app = psutil.Process(terminal.child.pid)
+        app.resume()
+        terminal.types("Go\r")
+        terminal.sees("Quito")
+        app.terminate()
+        terminal.child.expect(pexpect.EOF)
+
+
 @pytest.mark.parametrize("closing", ["terminal", "sigterm"])
 def test_closing_the_window_ends_a_running_command(project, server, closing):
     server.play(call("execute_command", command="echo $$ > pid; echo up$((1+1)); exec sleep 100"))

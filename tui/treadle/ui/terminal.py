@@ -28,6 +28,14 @@ class ClosableDriver(LinuxDriver):
         super().__init__(*arguments, **options)
         self._file = _Output(self._file)  # type: ignore[assignment, arg-type]
 
+    def start_application_mode(self) -> None:
+        """Textual starts anew at any SIGCONT, and a closed terminal sends one. A reader left behind would never end."""
+        if self._key_thread and self._key_thread.is_alive():
+            self.exit_event.set()
+            self._key_thread.join()
+            self.exit_event.clear()
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
     def write(self, data: str) -> None:
         if data == _KEYBOARD_FLAGS:
             data = _WITH_BASE_KEYS
